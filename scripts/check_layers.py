@@ -32,6 +32,7 @@ MAY_USE = {
         "common/",
     ],
     "client/": ["client/", "config/", "common/"],
+    "trainer/": ["trainer/", "common/"],
     "tests/": [""],
 }
 INCLUDE = re.compile(r'\s*#\s*include "([^"]*/[^"]*)"')
