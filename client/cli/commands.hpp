@@ -34,6 +34,7 @@ Subcommand pin_command();
 Subcommand unpin_command();
 
 Subcommand dashboard_command();
+Subcommand probe_command();
 Subcommand providers_command();
 Subcommand daemon_command();
 

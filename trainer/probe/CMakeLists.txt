@@ -1,0 +1,1 @@
+jobctl_library(probe jobctl_base)
