@@ -14,6 +14,12 @@ MAY_USE = {
     "providers/": ["providers/", "config/", "common/"],
     "scheduler/core/": ["scheduler/core/", "common/base/"],
     "scheduler/analysis/": ["scheduler/analysis/", "common/base/"],
+    "scheduler/explain/": [
+        "scheduler/explain/",
+        "scheduler/analysis/",
+        "scheduler/metrics/",
+        "common/base/",
+    ],
     "scheduler/search/": ["scheduler/search/", "config/sweep/", "common/base/"],
     "scheduler/control/": [
         "scheduler/control/",

@@ -1,0 +1,1 @@
+jobctl_library(explain jobctl_analysis jobctl_metrics)
