@@ -1,7 +1,10 @@
 #include "scheduler/metrics/decoration.hpp"
 
+#include <utility>
+
 #include "common/base/text.hpp"
 #include "scheduler/metrics/scan.hpp"
+#include "scheduler/metrics/stamps.hpp"
 #include "scheduler/metrics/vocabulary.hpp"
 
 namespace jobctl::metrics {
@@ -23,12 +26,13 @@ size_t escape_length(std::string_view text) {
 // The functions named *_length measure the piece that `text` starts with; 0 if there is none.
 
 size_t timestamp_length(std::string_view text) {
-  if (!is_digit(char_at(text, 0))) {
+  const size_t start = named_date_length(text);
+  if (!is_digit(char_at(text, start))) {
     return 0;
   }
-  const size_t end =
-      skip_while(text, 0, [](char c) { return is_digit(c) || is_among(c, "-/:.,+TZ"); });
-  const std::string_view stamp = text.substr(0, end);
+  size_t end =
+      skip_while(text, start, [](char c) { return is_digit(c) || is_among(c, "-/:.,+TZ"); });
+  const std::string_view stamp = text.substr(start, end - start);
   const size_t colon = stamp.find(':');
   const bool is_clock = colon != nowhere && is_digit(char_at(stamp, colon + 1));
   const bool is_date =
@@ -39,14 +43,22 @@ size_t timestamp_length(std::string_view text) {
     return 0;
   }
   const std::string_view rest = text.substr(end);
-  return end + (rest.starts_with(" AM") || rest.starts_with(" PM") ? 3 : 0);
+  end += rest.starts_with(" AM") || rest.starts_with(" PM") ? 3 : 0;
+  const size_t zone = is_clock && char_at(text, end) == ' ' ? zone_length(text.substr(end + 1)) : 0;
+  return zone > 0 ? end + 1 + zone : end;
 }
 
 size_t level_length(std::string_view text) {
   const std::string_view word = text.substr(0, skip_while(text, 0, is_upper));
   const char next = char_at(text, word.size());
+  if (word.size() == 1 && is_among(word[0], "IWED") && is_blank(next)) {  // a viewer's icon
+    const std::string_view rest = text.substr(skip_blanks(text, 1));
+    const bool is_column = next == '\t' || char_at(text, 2) == ' ';
+    return is_column || timestamp_length(rest) > 0 || leading_worker(rest, false) ? 1 : 0;
+  }
   if (is_alphanumeric(next) || next == '_' || next == '=' ||
-      !is_one_of(word, {"info", "debug", "warning", "warn", "error", "critical", "fatal"})) {
+      !is_one_of(word,
+                 {"info", "debug", "warning", "warn", "error", "critical", "fatal", "notice"})) {
     return 0;
   }
   if (next != ':') {
@@ -62,18 +74,11 @@ size_t level_length(std::string_view text) {
 size_t glog_length(std::string_view text, bool after_stamp) {
   const size_t digits_end = skip_while(text, 1, is_digit);
   if (!is_among(char_at(text, 0), "IWEF") || char_at(text, digits_end) != ' ' ||
-      (digits_end != 5 && (digits_end != 1 || !after_stamp))) {
+      (digits_end != 5 && digits_end != 9 && (digits_end != 1 || !after_stamp))) {
     return 0;
   }
   const size_t close = text.substr(0, 200).find("] ");
   return close != nowhere && is_digit(text[close - 1]) ? close + 1 : 0;
-}
-
-bool is_rank_label(std::string_view label) {
-  const size_t letters = skip_while(label, 0, is_letter);
-  return is_one_of(label.substr(0, letters), {"rank", "default", "worker", "gpu"}) &&
-         skip_while(label, letters, [](char c) { return is_digit(c) || is_among(c, " :=/"); }) ==
-             label.size();
 }
 
 bool is_logger_name(std::string_view name) {
@@ -88,16 +93,11 @@ size_t bracket_length(std::string_view text, bool after_stamp) {
   if (close == nowhere) {
     return 0;
   }
-  for (const std::string_view mpi_tag : {"<stdout>:", "<stderr>:"}) {
-    if (text.substr(close + 1).starts_with(mpi_tag)) {
-      return close + 1 + mpi_tag.size();
-    }
-  }
   const std::string_view inside = text.substr(1, close - 1);
   const bool is_stamp = (timestamp_length(inside) > 0 || level_length(inside) > 0) &&
                         !contains(inside, "=") && !contains(inside, "poch ") &&
                         !contains(inside, "tep ");
-  if (!is_stamp && !is_rank_label(inside) && inside != "transformers" &&
+  if (!is_stamp && !is_one_of(inside, {"transformers", "stdout", "stderr"}) &&
       !(after_stamp && is_logger_name(inside))) {
     return 0;
   }
@@ -116,8 +116,8 @@ size_t field_length(std::string_view text) {
 }
 
 size_t prefix_length(std::string_view text, bool after_stamp) {
-  for (const size_t length : {timestamp_length(text), level_length(text),
-                              glog_length(text, after_stamp), bracket_length(text, after_stamp)}) {
+  for (const size_t length : {timestamp_length(text), glog_length(text, after_stamp),
+                              level_length(text), bracket_length(text, after_stamp)}) {
     if (length > 0) {
       return length;
     }
@@ -129,6 +129,41 @@ bool marks_alert(std::string_view prefix) {
   return std::ranges::any_of(std::initializer_list<std::string_view>{"WARN", "ERROR", "CRITICAL",
                                                                      "FATAL", ".cc:", ".cpp:"},
                              [prefix](std::string_view mark) { return contains(prefix, mark); });
+}
+
+// `srun -l`'s "1: ", where what follows shows that the number is no step.
+WorkerName task_label(std::string_view line) {
+  const WorkerName task = leading_task_number(line);
+  if (!task) {
+    return {};
+  }
+  const std::string_view rest = line.substr(skip_blanks(line, task.length));
+  const Counter counter = counter_named(rest.substr(0, skip_while(rest, 0, is_letter)));
+  const bool is_safe = counter == Counter::step || counter == Counter::epoch ||
+                       level_length(rest) > 0 || glog_length(rest, false) > 0 ||
+                       leading_worker(rest, false) ||
+                       parse_stamp(rest.substr(rest.starts_with('[') ? 1 : 0));
+  return is_safe ? task : WorkerName{};
+}
+
+// The outermost name counts, unless a launcher's tag tells apart the processes of that machine.
+void note_worker(const WorkerName& name, Message& message) {
+  using Scope = WorkerName::Scope;
+  const bool is_machine =
+      message.worker.scope == Scope::replica || message.worker.scope == Scope::pod;
+  if (message.worker && name.scope == Scope::local && !message.machine) {
+    message.machine = std::exchange(message.worker, name);
+  } else if (!message.worker || (is_machine && name.scope == Scope::global)) {
+    message.worker = name;
+  }
+}
+
+void note_stamp(std::string_view prefix, Message& message) {
+  const std::string_view text = prefix.substr(prefix.starts_with('[') ? 1 : 0);
+  if (message.stamp.empty() &&
+      (is_digit(char_at(text, 0)) || is_digit(char_at(text, 1)) || named_date_length(text) > 0)) {
+    message.stamp = text;
+  }
 }
 
 }  // namespace
@@ -148,19 +183,42 @@ std::string_view without_escapes(std::string_view line, std::string& buffer) {
 }
 
 Message without_prefixes(std::string_view line) {
+  Message message{.worker = trailing_worker(line)};
+  line.remove_suffix(message.worker.length);
+  // A viewer calls all of stderr ERROR, so only the levels that the job printed count.
+  const bool levels_are_viewers = static_cast<bool>(message.worker);
+  size_t own_start = 0;
   size_t end = 0;
   while (true) {
     const size_t start = end == 0 ? 0 : skip_blanks(line, end);
-    const size_t length = prefix_length(line.substr(start), end > 0);
+    const std::string_view rest = line.substr(start);
+    WorkerName name = leading_worker(rest, !message.stamp.empty());
+    if (!name && end == 0) {
+      name = task_label(rest);
+    }
+    const size_t length = name ? name.length : prefix_length(rest, end > 0);
     if (length == 0) {
       break;
     }
     end = start + length;
+    if (name) {
+      note_worker(name, message);
+      own_start = name.scope == WorkerName::Scope::replica ? end : own_start;
+    } else {
+      note_stamp(rest, message);
+    }
   }
   if (end == 0) {
-    return {line};
+    message.text = line;
+    return message;
   }
-  return {line.substr(end + (char_at(line, end) == ' ' ? 1 : 0)), marks_alert(line.substr(0, end))};
+  // Tabs part a viewer's columns, and so do runs of spaces once a terminal has shown them.
+  const size_t gap_end = own_start == end || levels_are_viewers
+                             ? skip_blanks(line, end)
+                             : end + (is_blank(char_at(line, end)) ? 1 : 0);
+  message.text = line.substr(gap_end);
+  message.is_alert = !levels_are_viewers && marks_alert(line.substr(own_start, end - own_start));
+  return message;
 }
 
 }  // namespace jobctl::metrics
