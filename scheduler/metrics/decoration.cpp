@@ -148,12 +148,11 @@ WorkerName task_label(std::string_view line) {
 
 // The outermost name counts, unless a launcher's tag tells apart the processes of that machine.
 void note_worker(const WorkerName& name, Message& message) {
-  using Scope = WorkerName::Scope;
-  const bool is_machine =
-      message.worker.scope == Scope::replica || message.worker.scope == Scope::pod;
-  if (message.worker && name.scope == Scope::local && !message.machine) {
+  const bool is_machine = message.worker.scope == WorkerName::Scope::replica ||
+                          message.worker.scope == WorkerName::Scope::pod;
+  if (message.worker && name.scope == WorkerName::Scope::local && !message.machine) {
     message.machine = std::exchange(message.worker, name);
-  } else if (!message.worker || (is_machine && name.scope == Scope::global)) {
+  } else if (!message.worker || (is_machine && name.scope == WorkerName::Scope::global)) {
     message.worker = name;
   }
 }
