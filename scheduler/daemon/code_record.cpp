@@ -26,6 +26,8 @@ snapshot::Request snapshot_request(const config::PreparedRun& run) {
   return request;
 }
 
+}  // namespace
+
 Json code_section(const snapshot::Manifest& manifest, const config::PreparedRun& run) {
   std::vector<fs::path> excluded = snapshot_request(run).inputs;
   if (!run.job.job_file.empty()) {
@@ -37,8 +39,6 @@ Json code_section(const snapshot::Manifest& manifest, const config::PreparedRun&
   }
   return section;
 }
-
-}  // namespace
 
 CodeRecorder::CodeRecorder(Daemon& daemon, const Environment& submitters, bool measure_only)
     : daemon_(&daemon),

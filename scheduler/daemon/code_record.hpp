@@ -17,6 +17,8 @@ struct RecordedCode {
   Json section;
 };
 
+Json code_section(const snapshot::Manifest& manifest, const config::PreparedRun& run);
+
 // Takes the snapshots of one submission. Runs that would get the same one share it.
 class CodeRecorder {
  public:

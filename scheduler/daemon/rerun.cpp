@@ -7,14 +7,6 @@
 namespace jobctl::daemon {
 namespace {
 
-// Such data comes from the record too, so what has become of its source does not matter.
-bool is_stored(const snapshot::Manifest& manifest, const fs::path& data) {
-  const auto name = snapshot::project_path(manifest, data);
-  return name && std::ranges::none_of(manifest.links, [&](const snapshot::LinkedEntry& link) {
-           return is_within(link.path, *name) || is_within(*name, link.path);
-         });
-}
-
 std::vector<analysis::Difference> drift_since(const Daemon& daemon, const Original& original,
                                               Json recorded, const Environment& environment) {
   if (original.code && recorded.contains("data") && recorded["data"].is_object()) {
@@ -49,6 +41,13 @@ std::string note_on_code(Daemon& daemon, const Original& original, const Environ
 }
 
 }  // namespace
+
+bool is_stored(const snapshot::Manifest& manifest, const fs::path& data) {
+  const auto name = snapshot::project_path(manifest, data);
+  return name && std::ranges::none_of(manifest.links, [&](const snapshot::LinkedEntry& link) {
+           return is_within(link.path, *name) || is_within(*name, link.path);
+         });
+}
 
 Strings restore_variables(Environment& environment, const Environment& recorded) {
   const Environment callers = environment;

@@ -15,6 +15,9 @@ struct Rerun {
 Rerun rerun(Daemon& daemon, SubmitRequest request, const std::string& reference,
             const config::Overlay& overlay);
 
+// Such data comes from the record too, so what has become of its source does not matter.
+bool is_stored(const snapshot::Manifest& manifest, const fs::path& data);
+
 // Gives the caller's environment a run's recorded variables. Returns the names of those that it had
 // set otherwise.
 Strings restore_variables(Environment& environment, const Environment& recorded);

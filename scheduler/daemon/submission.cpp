@@ -66,6 +66,7 @@ Json plan_of(Daemon& daemon, const store::NewRun& entry, const snapshot::Snapsho
           {"name", run.name},
           {"command", run.command},
           {"params", run.params},
+          {"lr_scaling", run.lr_scaling},
           {"seed", run.seed},
           {"workdir", run.job.workdir},
           {"providers", entry.run.demand.providers},
@@ -140,7 +141,8 @@ class Submission {
                                 .umask = request_->umask,
                                 .python_hook = job.python_hook.value_or(settings_->python_hook),
                                 .checkpoints_from = job.from,
-                                .rerun_of = original_ ? original_->id : ""},
+                                .rerun_of = original_ ? original_->id : "",
+                                .experiment = original_ ? original_->experiment : Json()},
                        .submission = request_->token,
                        .runs_dir = settings_->runs_dir});
       if (request_->examine && runs_.size() == 1) {

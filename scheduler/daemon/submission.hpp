@@ -46,6 +46,7 @@ struct Original {
   std::string id;
   store::RunSpec spec;
   std::optional<RecordedCode> code;  // empty if the job is to use the code as it is now
+  Json experiment;                   // for the new runs' specs
 };
 
 // Checks the jobs, takes their snapshots and queues all of them or none. Returns once they are

@@ -21,6 +21,9 @@ inline Strings text_column(Query query) {
   return texts;
 }
 
+// Leaves out the runs of `explain --verify`, whose group is verify-A-B.
+constexpr std::string_view no_experiment = "NOT (length(grp) = 24 AND grp GLOB 'verify-*-*')";
+
 // Selects the runs of the group in parameter 1, or all. The second test lets SQLite use its index.
 inline std::string group_condition(const std::optional<std::string>& group) {
   return group ? "grp = ?1 AND grp != ''" : "?1 IS NULL";

@@ -57,7 +57,8 @@ std::vector<analysis::RunRecord> rank_records(Database& database, const std::str
   for (Query query = database.query(
            "SELECT ord, id, name, state, reason, configuration, configuration_params, seed, "
            "provider, traits, warnings, duration, cost FROM runs WHERE " +
-               group_condition(group) + " ORDER BY ord",
+               group_condition(group) + (group ? "" : fmt::format(" AND {}", no_experiment)) +
+               " ORDER BY ord",
            group);
        query.next();) {
     const Traits& traits = shared_traits.read(query, 9);

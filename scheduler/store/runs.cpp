@@ -8,7 +8,7 @@
 namespace jobctl::store {
 
 JOBCTL_JSON_FIELDS(RunSpec, prepared, snapshot, code, inherited, umask, python_hook,
-                   checkpoints_from, rerun_of)
+                   checkpoints_from, rerun_of, experiment)
 JOBCTL_JSON_FIELDS(Traits, code_hash, data_hash, gpu_model, frameworks)
 
 namespace {
@@ -144,7 +144,8 @@ std::optional<RunRow> run_with_id(Database& database, const std::string& id) {
 RunRow find_run(Database& database, const std::string& reference) {
   auto row = run_with_id(database, reference);
   if (!row && reference == "last") {
-    row = first_row(database.query(select_rows("ORDER BY ord DESC LIMIT 1")));
+    row = first_row(database.query(
+        select_rows(fmt::format("WHERE {} ORDER BY ord DESC LIMIT 1", no_experiment))));
     if (!row) {
       throw not_found("there are no runs yet; `jobctl submit` queues one");
     }

@@ -25,6 +25,7 @@ struct RunSpec {
   bool python_hook = true;
   std::string checkpoints_from;  // a run's id
   std::string rerun_of;
+  Json experiment;  // what `explain --verify` has swapped in it; null for other runs
 };
 JOBCTL_JSON_CONVERTIBLE(RunSpec);
 
