@@ -20,6 +20,7 @@ MAY_USE = {
         "scheduler/metrics/",
         "common/base/",
     ],
+    "scheduler/bisect/": ["scheduler/bisect/", "scheduler/analysis/", "common/base/"],
     "scheduler/search/": ["scheduler/search/", "config/sweep/", "common/base/"],
     "scheduler/control/": [
         "scheduler/control/",

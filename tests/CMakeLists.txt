@@ -24,7 +24,7 @@ function(jobctl_tests folder)
 endfunction()
 
 foreach(folder common/base common/http common/record common/fingerprint common/snapshot common/mirror config config/sweep providers/runner
-               providers/local scheduler/core scheduler/control scheduler/metrics scheduler/store scheduler/analysis scheduler/search)
+               providers/local scheduler/core scheduler/control scheduler/bisect scheduler/metrics scheduler/store scheduler/analysis scheduler/search)
   jobctl_tests(${folder})
 endforeach()
 add_dependencies(test-runner jobctl-runner)

@@ -1,0 +1,1 @@
+jobctl_library(bisect jobctl_analysis)
