@@ -102,10 +102,13 @@ std::string read_input(const fs::path& file, const std::string& source, size_t l
   return read_input(opened, source, limit);
 }
 
-std::string decode_text(std::string_view bytes, const std::string& source) {
+std::string to_utf8(std::string_view bytes, const std::string& source) {
   const auto high_byte = utf16_high_byte(bytes);
-  std::string text =
-      high_byte ? from_utf16(bytes, *high_byte, source) : from_utf8_or_windows(bytes);
+  return high_byte ? from_utf16(bytes, *high_byte, source) : from_utf8_or_windows(bytes);
+}
+
+std::string decode_text(std::string_view bytes, const std::string& source) {
+  std::string text = to_utf8(bytes, source);
   // Joining files leaves their marks at the starts of lines.
   text = replace_all(replace_all("\n" + text, "\r\n", "\n"), "\r", "\n");
   text = replace_all(text, "\n\xEF\xBB\xBF", "\n").substr(1);

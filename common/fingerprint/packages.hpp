@@ -15,6 +15,10 @@ struct Distribution {
   fs::path metadata;  // the .dist-info or .egg-info entry, or the file in conda-meta
 };
 
+std::string normalise_package_name(std::string_view name);
+
+std::string normalise_package_name(std::string_view name);
+
 // Whether the folder is named site-packages or dist-packages.
 bool is_site_folder(const fs::path& folder);
 
