@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/base/sha256.hpp"
+#include "config/saved_config.hpp"
 #include "scheduler/analysis/rank.hpp"
 
 namespace jobctl::daemon {
@@ -141,7 +142,8 @@ void AttemptReader::take_in(Timestamp time, const record::Started& /*started*/) 
 
 void AttemptReader::take_in(Timestamp /*time*/, const record::Fingerprinted& fingerprinted) {
   for (const auto& [name, section] : fingerprinted.sections.items()) {
-    record_.fingerprint[name] = sections_.emplace_back(section).hash;
+    const Json& kept = name == "config" ? (config_ = config::config_section(section)) : section;
+    record_.fingerprint[name] = sections_.emplace_back(kept).hash;
     note_traits(record_.traits, name, section);
   }
 }
@@ -266,10 +268,13 @@ store::Change AttemptReader::take_change() {
       Sha256().add_field(identity_).add_field(traits.code_hash).add_field(traits.data_hash).hex(),
       traits};
   return [run = run_, record = record_, observed, patterns = patterns_,
-          sections = std::exchange(sections_, {}),
+          sections = std::exchange(sections_, {}), config = std::exchange(config_, nullptr),
           chunks = std::exchange(chunks_, {})](store::Database& database) {
     for (const store::Section& section : sections) {
       store::save_section(database, section);
+    }
+    if (!config.is_null()) {
+      store::save_config_params(database, run, config);
     }
     for (const auto& [source, by_name] : chunks) {
       const auto stream = std::ranges::find(record.streams, source, &store::StreamCursor::name);

@@ -57,6 +57,7 @@ class AttemptReader {
 
   bool has_news_ = false;
   std::vector<store::Section> sections_;
+  Json config_;                           // that section, while its params have yet to be saved
   std::map<std::string, Chunks> chunks_;  // by stream
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/error.hpp"
+#include "config/saved_config.hpp"
 #include "scheduler/store/columns.hpp"
 
 namespace jobctl::store {
@@ -98,6 +99,14 @@ void save_observed(Database& database, RunKey run, const Observed& observed) {
       "WHERE ord = ?",
       observed.started_at, observed.duration, dump_json(observed.warnings), observed.configuration,
       dump_json(observed.traits), run);
+}
+
+void save_config_params(Database& database, RunKey run, const Json& section) {
+  config::PreparedRun prepared = load_spec(database, run).prepared;
+  config::adopt_config(prepared, section);
+  database.run("UPDATE runs SET params = ?, configuration_params = ?, seed = ? WHERE ord = ?",
+               dump_json(prepared.params), dump_json(configuration_params(prepared)), prepared.seed,
+               run);
 }
 
 void set_pinned(Database& database, RunKey run, bool pinned) {

@@ -85,6 +85,8 @@ struct NewRun {
 void insert_run(Database& database, const NewRun& run, Timestamp time);
 void save_run(Database& database, const core::Run& run, Timestamp time);
 void save_observed(Database& database, RunKey run, const Observed& observed);
+// Gives the run the params of its fingerprint's `config` section, below those of its command.
+void save_config_params(Database& database, RunKey run, const Json& section);
 void set_pinned(Database& database, RunKey run, bool pinned);
 void note_files_removed(Database& database, RunKey run);
 // With its attempts and metrics.
