@@ -5,40 +5,7 @@
 #include "common/fingerprint/reading.hpp"
 
 namespace jobctl::fingerprint {
-
 namespace {
-
-// `entry` is named NAME[-VERSION[-TAG...]].KIND.
-Distribution read_distribution(const fs::path& entry) {
-  const std::string stem = entry.stem();
-  const auto parts = split(stem, '-');
-  const std::string_view named_version = parts.size() > 1 ? parts[1] : "";
-  // A wheel's folder name is exact unless something in it was escaped. Trusting it saves a read a
-  // package, which counts on a network file system.
-  if (entry.extension() == ".dist-info" && parts.size() == 2 && !contains(named_version, "_")) {
-    return {normalise_package_name(parts[0]), std::string(named_version), entry};
-  }
-  constexpr size_t header_size = 4096;
-  for (const fs::path& file :
-       {entry / "PKG-INFO", entry / "METADATA", entry / "EGG-INFO/PKG-INFO"}) {
-    const std::string header = read_text(file, header_size);
-    if (const auto name = field_of(header, "Name"); !name.empty()) {
-      return {normalise_package_name(name), std::string(field_of(header, "Version")), entry};
-    }
-  }
-  // distutils writes the metadata as a single file, and an egg may be a zip archive.
-  const std::string header = entry.extension() == ".egg" ? "" : read_text(entry, header_size);
-  const std::string_view version = field_of(header, "Version");
-  return {normalise_package_name(parts[0]), std::string(version.empty() ? named_version : version),
-          entry};
-}
-
-bool is_newer_entry(const fs::path& a, const fs::path& b) {
-  std::error_code error;
-  return std::pair(fs::last_write_time(a, error), a) > std::pair(fs::last_write_time(b, error), b);
-}
-
-}  // namespace
 
 // `entry` is named NAME[-VERSION[-TAG...]].KIND.
 Distribution read_distribution(const fs::path& entry) {

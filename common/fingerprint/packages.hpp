@@ -17,8 +17,6 @@ struct Distribution {
 
 std::string normalise_package_name(std::string_view name);
 
-std::string normalise_package_name(std::string_view name);
-
 // Whether the folder is named site-packages or dist-packages.
 bool is_site_folder(const fs::path& folder);
 
