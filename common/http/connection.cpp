@@ -5,7 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdint>
 #include <limits>
 #include <utility>
 
@@ -31,6 +33,8 @@ constexpr uint32_t largest_header = 64U << 10U;
 struct SocketStream {
   Fd socket;
   std::optional<SteadyClock::time_point> deadline;  // of reading
+  // Beast's own limit on a head forgets the fields that it has parsed, so pieces get round it.
+  size_t head_bytes_left = SIZE_MAX;
 
   void allow(std::optional<Seconds> patience) {
     deadline = patience ? std::optional(deadline_after(*patience)) : std::nullopt;
@@ -48,10 +52,17 @@ struct SocketStream {
       error = boost::asio::error::timed_out;
       return 0;
     }
+    if (head_bytes_left == 0) {
+      error = beast::error::header_limit;
+      return 0;
+    }
     const boost::asio::mutable_buffer first = *boost::asio::buffer_sequence_begin(buffers);
-    const ssize_t count = TEMP_FAILURE_RETRY(::recv(socket.get(), first.data(), first.size(), 0));
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        ::recv(socket.get(), first.data(), std::min(first.size(), head_bytes_left), 0));
     error = count == 0 ? boost::asio::error::eof : error_of(count);
-    return error ? 0 : static_cast<size_t>(count);
+    const size_t received = error ? 0 : static_cast<size_t>(count);
+    head_bytes_left -= received;
+    return received;
   }
 
   template <typename Buffers>
@@ -137,7 +148,9 @@ Request Connection::read_head(std::optional<Seconds> patience) {
   wire_->keep_alive = wire_->wants_no_body = false;
   wire_->stream.allow(patience);
   ErrorCode error;
+  wire_->stream.head_bytes_left = largest_header;
   beast::read_header(wire_->stream, wire_->buffer, parser, error);
+  wire_->stream.head_bytes_left = SIZE_MAX;
   expect_request(error, parser.got_some());
   Request request{.method = text_of(parser.get().method_string())};
   for (const auto& field : parser.get()) {

@@ -259,6 +259,19 @@ def test_sizes_have_limits_and_a_stranger_s_body_is_not_awaited(port):
     assert port.get("runs") == []
 
 
+def test_a_head_has_one_limit_however_it_is_cut(port):
+    # Each piece ends just after a whole field, which the parser then no longer counts.
+    with port.socket() as client:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\nF")
+        with suppress(ConnectionError):
+            for _ in range(20):
+                time.sleep(0.05)
+                client.sendall(b"iller: " + b"x" * 10_000 + b"\r\nF")
+            client.sendall(b"iller: x\r\n\r\n")
+        assert client.recv(12) == b"HTTP/1.1 400"
+
+
 def test_slow_and_many_strangers_keep_nobody_out(user):
     def few_descriptors():
         resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
