@@ -37,6 +37,8 @@ Json post_with_bar(DaemonClient& client, const Strings& path, const Json& reques
   return answer.get();
 }
 
+}  // namespace
+
 bool user_agrees(const std::string& question) {
   write_all(STDERR_FILENO, fmt::format("jobctl: {}. Go ahead? [y/N] ", printable(question)));
   std::array<char, 64> line{};
@@ -44,8 +46,6 @@ bool user_agrees(const std::string& question) {
   const std::string typed = to_lower(trim(line.data()));
   return has_answered && (typed == "y" || typed == "yes");
 }
-
-}  // namespace
 
 Json post_with_upload(DaemonClient& client, const Strings& path, Json request) {
   if (!StatusLine::is_possible()) {

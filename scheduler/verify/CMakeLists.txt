@@ -1,0 +1,1 @@
+jobctl_library(verify jobctl_daemon jobctl_bisect jobctl_explain)
