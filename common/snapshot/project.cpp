@@ -103,7 +103,9 @@ Scope Scope::in_repository(std::shared_ptr<Repository> repository) const {
 
 Scope Scope::with_rules_of(const std::string& folder, Observations& observations) const {
   Scope scope = *this;
-  scope.own_rules_ = own_rules_.with(folder, observations.read(child_of(folder, ".jobctlignore")));
+  // A bare CR ends a line here. In .gitignore it is part of a name, as it is to git.
+  scope.own_rules_ = own_rules_.with(
+      folder, replace_all(observations.read(child_of(folder, ".jobctlignore")), "\r", "\n"));
   if (repository_) {
     scope.git_rules_ = git_rules_.with(folder, observations.read(child_of(folder, ".gitignore")));
   }

@@ -88,7 +88,8 @@ TEST_CASE_METHOD(Sandbox, "the ignore files mean what they mean to git") {
 TEST_CASE_METHOD(Sandbox, ".jobctlignore links tracked files and takes back ignored ones") {
   add({"train.py", "papers/a.txt", "local.yaml"});
   write(".gitignore", "local.yaml\n");
-  write(".jobctlignore", "papers/\n!local.yaml\n");
+  const std::string line_end = GENERATE("\n", "\r\n", "\r");
+  write(".jobctlignore", replace_all("papers/\n!local.yaml\n", "\n", line_end));
   const bool in_git = GENERATE(false, true);
   if (in_git) {
     commit_all();
