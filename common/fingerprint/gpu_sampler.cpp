@@ -139,7 +139,7 @@ void GpuSampler::refresh() {
     holders_age_ = 0;
   }
   // On a wedged driver every call waits for the timeout and leaves a process behind.
-  const bool failed = !cards_.known() || contains(holders_.failure, "did not answer");
+  const bool failed = !cards_.known() || holders_.timed_out;
   pause_ = failed ? next_pause_ : 0;
   next_pause_ = failed ? std::min(longest_pause, 2 * next_pause_ + 1) : 0;
 }

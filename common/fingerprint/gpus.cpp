@@ -74,6 +74,10 @@ GpuAnswer<SmiRow> read_smi_output(const Captured& result, const Strings& fields)
   return answer;
 }
 
+struct SmiTimeout : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 std::optional<Captured> run_own_smi(Strings arguments, std::string_view search_path,
                                     Seconds timeout) {
   auto program = find_program("nvidia-smi", search_path);
@@ -86,7 +90,7 @@ std::optional<Captured> run_own_smi(Strings arguments, std::string_view search_p
   arguments.insert(arguments.begin(), *program);
   Captured result = run_and_capture({.argv = std::move(arguments)}, timeout);
   if (result.timed_out) {
-    throw failure("nvidia-smi did not answer within {}", format_duration(timeout));
+    throw SmiTimeout("nvidia-smi did not answer within " + format_duration(timeout));
   }
   return result;
 }
@@ -99,6 +103,8 @@ GpuAnswer<SmiRow> ask_smi(std::string_view query, Strings fields, const RunSmi& 
     }
   }
   return {};
+} catch (const SmiTimeout& timeout) {
+  return {.failure = timeout.what(), .timed_out = true};
 } catch (const std::exception& error) {
   return {.failure = error.what()};
 }
@@ -162,7 +168,7 @@ GpuAnswer<Gpu> query_gpus_with(const RunSmi& run) {
        "compute_cap", "utilization.gpu", "clocks.sm", "clocks.max.sm", "power.draw", "power.limit",
        "temperature.gpu", std::string(throttle_field), "mig.mode.current"},
       run);
-  GpuAnswer<Gpu> answer{.failure = rows.failure};
+  GpuAnswer<Gpu> answer{.failure = rows.failure, .timed_out = rows.timed_out};
   for (const SmiRow& row : rows.items) {
     if (!value_of(row, "uuid").empty()) {  // without one it cannot be assigned
       answer.items.push_back(card_from_row(row));
@@ -173,7 +179,7 @@ GpuAnswer<Gpu> query_gpus_with(const RunSmi& run) {
 
 GpuAnswer<GpuProcess> query_gpu_processes_with(const RunSmi& run) {
   const auto rows = ask_smi("compute-apps", {"pid", "gpu_uuid", "used_memory"}, run);
-  GpuAnswer<GpuProcess> answer{.failure = rows.failure};
+  GpuAnswer<GpuProcess> answer{.failure = rows.failure, .timed_out = rows.timed_out};
   for (const SmiRow& row : rows.items) {
     answer.items.push_back({static_cast<pid_t>(*parse_integer(value_of(row, "pid"))),
                             value_of(row, "gpu_uuid"),

@@ -48,6 +48,7 @@ template <typename Item>
 struct GpuAnswer {
   std::vector<Item> items;
   std::string failure;  // why there is no answer: nvidia-smi failed, hung or printed nonsense
+  bool timed_out = false;
 
   bool known() const { return failure.empty(); }
 };

@@ -58,6 +58,8 @@ TEST_CASE("having no cards differs from not knowing") {
              mentions("status 9: version mismatch"));
   CHECK_THAT(query_gpus(set_cards(scratch, R"({"hang": true})"), Seconds(0.1)).failure,
              mentions("did not answer"));
+  CHECK(query_gpu_processes(set_cards(scratch, R"({"hang": true})"), Seconds(0.1)).timed_out);
+  CHECK_FALSE(query_gpu_processes(set_cards(scratch, R"({"fail": "did not answer"})")).timed_out);
   scratch.write_program("nvidia-smi", "#!/bin/sh\necho nonsense\n");
   CHECK_THAT(query_gpus(scratch.path().native()).failure, mentions("nonsense"));
 }
