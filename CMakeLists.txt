@@ -8,12 +8,14 @@ set(JOBCTL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,u
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Cuda.cmake)
 
 add_subdirectory(common)
 add_subdirectory(config)
 add_subdirectory(providers)
 add_subdirectory(scheduler)
 add_subdirectory(client)
+add_subdirectory(trainer)
 
 if(JOBCTL_TESTS)
   enable_testing()

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -72,6 +73,9 @@ class Backend {
 
   // One result for each of these test examples, without dropout. The range may be empty.
   virtual std::vector<Prediction> evaluate(Range examples) = 0;
+
+  // Measures it, for --probe. Nothing without a card.
+  virtual std::optional<double> host_to_card_gb_per_s() { return std::nullopt; }
 };
 
 using BackendFactory = std::function<std::unique_ptr<Backend>(const Plan&)>;

@@ -28,5 +28,7 @@ std::vector<Range> subtrees_of(Range shards);
 // together are one subtree. The total replaces sums[0]; the others are overwritten too.
 void add_subtrees(const std::vector<Range>& subtrees, const std::vector<float*>& sums,
                   size_t count);
+// The same for the single shards of one subtree, which lie `stride` values apart.
+void add_shards(float* first, size_t stride, int shards, size_t count);
 
 }  // namespace jobctl::trainer

@@ -1,0 +1,126 @@
+#include "trainer/data/labels.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "common/base/error.hpp"
+#include "trainer/data/csv_number.hpp"
+
+namespace jobctl::trainer {
+namespace {
+
+constexpr int most_classes = 1 << 20;
+
+std::optional<int> whole_label(std::string_view text) {
+  auto value = parse_cell_number(text, '.');
+  value = value && !contains(text, ",") ? value : parse_cell_number(text, ',');
+  if (value && *value == std::floor(*value) && std::abs(*value) < most_classes) {
+    return static_cast<int>(*value);
+  }
+  return std::nullopt;
+}
+
+bool are_names(const Strings& texts) {
+  return 2 * static_cast<size_t>(std::ranges::count_if(texts, is_cell_number)) < texts.size();
+}
+
+int checked_label(const LabelTexts& labels, size_t index) {
+  const auto label = whole_label(labels.texts[index]);
+  if (!label || *label < 0) {
+    throw bad_input(
+        "{}: the label '{}' is out of range; labels are whole numbers from 0, or all "
+        "are names",
+        labels.place(index), labels.texts[index]);
+  }
+  return *label;
+}
+
+int count_numbered_classes(const LabelTexts& labels) {
+  struct Use {
+    size_t first;
+    size_t count = 0;
+  };
+  std::map<int, Use> uses;
+  for (size_t index = 0; index < labels.texts.size(); ++index) {
+    ++uses.try_emplace(checked_label(labels, index), Use{index}).first->second.count;
+  }
+  size_t from_here_on = labels.texts.size();
+  int previous = uses.begin()->first;
+  for (const auto& [label, use] : uses) {
+    const int gap = label - previous - 1;
+    const bool is_rare = 20 * from_here_on < labels.texts.size();
+    if (gap > 0 && (is_rare || gap > std::ssize(uses))) {
+      throw bad_input(
+          "{}: the label {} is out of range: the others go up to {}, and none is {}; "
+          "correct it, or pass --classes {}",
+          labels.place(use.first), label, previous, previous + 1, uses.rbegin()->first + 1);
+    }
+    previous = label;
+    from_here_on -= use.count;
+  }
+  return previous + 1;
+}
+
+}  // namespace
+
+std::string LabelTexts::place(size_t index) const {
+  return lines.empty() ? fmt::format("{}: example {}", source, index + 1)
+                       : fmt::format("{}:{}", source, lines[index]);
+}
+
+Classes::Classes(const LabelTexts& labels, std::optional<int> count) {
+  const std::set<std::string> distinct(labels.texts.begin(), labels.texts.end());
+  if (are_names(labels.texts)) {
+    names_.assign(distinct.begin(), distinct.end());
+    count_ = count.value_or(static_cast<int>(names_.size()));
+  } else {
+    count_ = count ? *count : count_numbered_classes(labels);
+  }
+  if (!count && distinct.size() == 1) {
+    throw bad_input(
+        "{}: every label is '{}', so there is nothing to learn; is the label column "
+        "or file the right one?",
+        labels.source, labels.texts[0]);
+  }
+}
+
+std::vector<int32_t> Classes::number(const LabelTexts& labels) const {
+  std::vector<int32_t> numbers;
+  for (size_t index = 0; index < labels.texts.size(); ++index) {
+    const std::string& text = labels.texts[index];
+    const auto name = std::ranges::lower_bound(names_, text);
+    if (!names_.empty() && (name == names_.end() || *name != text)) {
+      throw bad_input("{}: no training example has the label '{}'{}", labels.place(index), text,
+                      did_you_mean(text, names_));
+    }
+    numbers.push_back(names_.empty() ? checked_label(labels, index)
+                                     : static_cast<int32_t>(name - names_.begin()));
+    if (numbers.back() >= count_) {
+      throw bad_input(
+          "{}: the label {} is out of range for {} classes; correct it, or raise "
+          "--classes",
+          labels.place(index), text, count_);
+    }
+  }
+  return numbers;
+}
+
+bool looks_like_labels(const Strings& texts) {
+  const std::set<std::string> distinct(texts.begin(), texts.end());
+  if (distinct.size() < 2 || (distinct.size() == texts.size() && texts.size() > 2)) {
+    return false;
+  }
+  if (are_names(texts)) {
+    return true;
+  }
+  std::set<int> numbers;
+  for (const std::string& text : distinct) {
+    numbers.insert(whole_label(text).value_or(-1));
+  }
+  const int least = *numbers.begin();
+  return (least == 0 || least == 1) && *numbers.rbegin() - least + 1 == std::ssize(numbers);
+}
+
+}  // namespace jobctl::trainer

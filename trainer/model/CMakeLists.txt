@@ -1,0 +1,1 @@
+jobctl_exact_library(model jobctl_base)

@@ -1,0 +1,1 @@
+jobctl_library(training jobctl_data jobctl_fingerprint jobctl_probe CLI11::CLI11)
