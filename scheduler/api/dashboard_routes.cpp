@@ -55,7 +55,7 @@ http::Response get_events(const Call& call) {
 http::Response get_columns(const Call& call) {
   const auto group = call.text("group");
   return json_response(call.read([&](store::Database& database) {
-    return Json{{"params", store::param_names(database, group)},
+    return Json{{"params", store::param_names(database, call.daemon().store.run_values(), group)},
                 {"metrics", store::metric_names(database, group)},
                 {"groups", store::group_names(database)}};
   }));

@@ -66,7 +66,7 @@ http::Response get_runs(const Call& call) {
   const bool is_plain_list = by_default && !is_ordered && filter.states.empty() &&
                              search.words.empty() && !search.provider && search.offset == 0;
   const auto [rows, total] = call.read([&](store::Database& database) {
-    store::FoundRuns found = store::search_runs(database, search);
+    store::FoundRuns found = store::search_runs(database, call.daemon().store.run_values(), search);
     if (!is_ordered) {
       std::ranges::reverse(found.rows);
     }

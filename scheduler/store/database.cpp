@@ -33,6 +33,22 @@ void convert_to_number(sqlite3_context* call, int /*count*/, sqlite3_value** arg
   }
 }
 
+constexpr const char* lookup_type = "jobctl_lookup";
+
+void look_up(sqlite3_context* call, int /*count*/, sqlite3_value** arguments) {
+  try {
+    const auto& lookup = *static_cast<Lookup*>(sqlite3_value_pointer(arguments[0], lookup_type));
+    const SqlValue value = lookup(sqlite3_value_int64(arguments[1]));
+    if (const auto* const number = std::get_if<double>(&value)) {
+      sqlite3_result_double(call, *number);
+    } else if (const auto* const text = std::get_if<std::string_view>(&value)) {
+      sqlite3_result_text64(call, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+    }
+  } catch (const std::exception& error) {
+    sqlite3_result_error(call, error.what(), -1);
+  }
+}
+
 }  // namespace
 
 Query::~Query() {
@@ -91,6 +107,10 @@ void Query::bind(int index, Blob blob) {
   sqlite3_bind_blob64(statement_, index, blob.bytes.data(), blob.bytes.size(), SQLITE_TRANSIENT);
 }
 
+void Query::bind(int index, Lookup* lookup) {
+  sqlite3_bind_pointer(statement_, index, lookup, lookup_type, nullptr);
+}
+
 void Query::bind(int index, double number) {
   sqlite3_bind_double(statement_, index, number);
 }
@@ -114,6 +134,8 @@ Database::Database(const fs::path& file, Access access) {
     sqlite3_create_function(connection_, name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,
                             function, nullptr, nullptr);
   }
+  sqlite3_create_function(connection_, "look_up", 2, SQLITE_UTF8 | SQLITE_DIRECTONLY, nullptr,
+                          &look_up, nullptr, nullptr);
 }
 
 Database::~Database() {

@@ -2,10 +2,12 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <variant>
 
 #include "common/base/files.hpp"
 #include "common/base/time.hpp"
@@ -18,6 +20,10 @@ namespace jobctl::store {
 struct Blob {
   std::string_view bytes;
 };
+
+// What answers look_up(?N, KEY) in SQL. It must outlive the query, and keep its texts as long.
+using SqlValue = std::variant<std::monostate, double, std::string_view>;
+using Lookup = std::function<SqlValue(int64_t key)>;
 
 // A statement in use. Its database has one such object for a text at a time.
 class Query {
@@ -44,6 +50,7 @@ class Query {
 
   void bind(int index, std::string_view text);
   void bind(int index, Blob blob);
+  void bind(int index, Lookup* lookup);
   void bind(int index, double number);
   void bind(int index, Seconds duration) { bind(index, duration.count()); }
   void bind(int index, Timestamp time) { bind(index, time.time_since_epoch()); }

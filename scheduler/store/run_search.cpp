@@ -14,22 +14,37 @@ constexpr size_t most_search_words = 32;
 // A query's text is made of fixed pieces alone. What the user typed goes in as parameters.
 class SearchTerms {
  public:
-  std::string add(std::string_view value) {
-    values_.emplace_back(value);
-    return fmt::format("?{}", values_.size() + 1);
+  SearchTerms(Database& database, RunValues& values) : database_(&database), values_(&values) {}
+
+  std::string add(std::string_view text) {
+    terms_.emplace_back(std::string(text));
+    return fmt::format("?{}", terms_.size() + 1);
   }
 
-  Query bound(Query query, const std::optional<std::string>& group) const {
+  // The SQL for a run's value.
+  std::string add(RunValues::Kind kind, std::string_view name) {
+    terms_.emplace_back(values_->column(*database_, kind, std::string(name)));
+    return fmt::format("look_up(?{}, ord)", terms_.size() + 1);
+  }
+
+  Query query(const std::string& sql, const std::optional<std::string>& group) {
+    Query bound = database_->query_once(sql);
     int index = 1;
-    query.bind(index, group);
-    for (const std::string& value : values_) {
-      query.bind(++index, value);
+    bound.bind(index, group);
+    for (auto& term : terms_) {
+      if (auto* const lookup = std::get_if<Lookup>(&term)) {
+        bound.bind(++index, lookup);
+      } else {
+        bound.bind(++index, std::get<std::string>(term));
+      }
     }
-    return query;
+    return bound;
   }
 
  private:
-  Strings values_;
+  Database* database_;
+  RunValues* values_;
+  std::vector<std::variant<std::string, Lookup>> terms_;
 };
 
 const StringMap& sql_of_members() {
@@ -50,29 +65,13 @@ const StringMap& sql_of_members() {
   return members;
 }
 
-std::string sql_of_param(std::string_view name, SearchTerms& terms) {
-  const std::string quoted = dump_json(name);
-  if (contains(quoted, "\\")) {  // a path cannot spell it, and this way is slower
-    return fmt::format("(SELECT value FROM json_each(params) WHERE key = {})", terms.add(name));
-  }
-  return fmt::format("json_extract(params, {})", terms.add("$." + quoted));
-}
-
-// The last value of the source that is shown, as in metric_summaries.
-std::string sql_of_metric(std::string_view name, SearchTerms& terms) {
-  return fmt::format(
-      "(SELECT last FROM series WHERE run = ord AND series.name = {} "
-      "ORDER BY attempt DESC, precedence DESC, count DESC, source DESC LIMIT 1)",
-      terms.add(name));
-}
-
 // Empty unless the key is params.NAME or metrics.NAME.
 std::string sql_of_nested(std::string_view key, SearchTerms& terms) {
   const std::string_view name = key.substr(key.find('.') + 1);
   if (key.starts_with("params.")) {
-    return sql_of_param(name, terms);
+    return terms.add(RunValues::Kind::param, name);
   }
-  return key.starts_with("metrics.") ? sql_of_metric(name, terms) : "";
+  return key.starts_with("metrics.") ? terms.add(RunValues::Kind::metric, name) : "";
 }
 
 // A bare name is a param, else a metric, else a member of the run.
@@ -80,7 +79,7 @@ std::string sql_of_compared(std::string_view name, SearchTerms& terms) {
   if (std::string nested = sql_of_nested(name, terms); !nested.empty()) {
     return nested;
   }
-  Strings places{sql_of_param(name, terms), sql_of_metric(name, terms)};
+  Strings places{terms.add(RunValues::Kind::param, name), terms.add(RunValues::Kind::metric, name)};
   if (sql_of_members().contains(name)) {
     places.push_back(name == "submitted_at" ? "submitted_at" : value_of(sql_of_members(), name));
   }
@@ -128,7 +127,6 @@ std::string order_clause(const RunSearch& search, SearchTerms& terms) {
       throw bad_input("cannot sort by '{}'; give params.NAME, metrics.NAME or one of {}",
                       search.sort, join({names.begin(), names.end()}, ", "));
     }
-    key = fmt::format("as_number_or_text({})", key);
   }
   // Among equals the newest is first, but by priority the one that the queue takes first.
   return fmt::format("ORDER BY {} {} NULLS LAST, ord {}", key, direction,
@@ -137,12 +135,12 @@ std::string order_clause(const RunSearch& search, SearchTerms& terms) {
 
 }  // namespace
 
-FoundRuns search_runs(Database& database, const RunSearch& search) {
+FoundRuns search_runs(Database& database, RunValues& values, const RunSearch& search) {
   const auto words = split_words(search.words);
   if (words.size() > most_search_words) {
     throw bad_input("a search may have {} words, not {}", most_search_words, words.size());
   }
-  SearchTerms terms;
+  SearchTerms terms(database, values);
   std::string where = where_clause(search.filter);
   if (search.provider) {
     where += " AND provider = " + terms.add(*search.provider);
@@ -158,8 +156,7 @@ FoundRuns search_runs(Database& database, const RunSearch& search) {
   const std::string sql = fmt::format("SELECT ord FROM runs {} {} LIMIT {}", where,
                                       order_clause(search, terms), counts_apart ? end : -1);
   FoundRuns found;
-  for (Query query = terms.bound(database.query_once(sql), search.filter.group); query.next();
-       ++found.total) {
+  for (Query query = terms.query(sql, search.filter.group); query.next(); ++found.total) {
     if (found.total >= search.offset && found.total < end) {
       found.rows.push_back(load_run(database, query.integer(0)));
     }
@@ -170,9 +167,14 @@ FoundRuns search_runs(Database& database, const RunSearch& search) {
   return found;
 }
 
-Strings param_names(Database& database, const std::optional<std::string>& group) {
-  Strings names = text_column(database.query(
-      "SELECT DISTINCT key FROM runs, json_each(params) WHERE " + group_condition(group), group));
+Strings param_names(Database& database, RunValues& values,
+                    const std::optional<std::string>& group) {
+  SearchTerms terms(database, values);
+  const std::string sql = fmt::format(
+      "SELECT DISTINCT value FROM (SELECT DISTINCT {} AS names FROM runs WHERE {}), "
+      "json_each(names)",
+      terms.add(RunValues::Kind::param_names, ""), group_condition(group));
+  Strings names = text_column(terms.query(sql, group));
   std::ranges::sort(names);
   return names;
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "scheduler/store/run_values.hpp"
 #include "scheduler/store/runs.hpp"
 
 // What a table of runs asks: filters, an order and pages.
@@ -27,9 +28,9 @@ struct FoundRuns {
 };
 
 // Throws bad_input for a word or a sort key that it cannot read.
-FoundRuns search_runs(Database& database, const RunSearch& search);
+FoundRuns search_runs(Database& database, RunValues& values, const RunSearch& search);
 
-Strings param_names(Database& database, const std::optional<std::string>& group);
+Strings param_names(Database& database, RunValues& values, const std::optional<std::string>& group);
 Strings group_names(Database& database);
 // Every state is there.
 std::map<std::string, int64_t> count_by_state(Database& database);

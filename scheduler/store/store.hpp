@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "scheduler/store/database.hpp"
+#include "scheduler/store/run_values.hpp"
 
 namespace jobctl::store {
 
@@ -44,6 +45,8 @@ class Store {
     return use(*reader);
   }
 
+  RunValues& run_values() { return run_values_; }
+
  private:
   struct Pending {
     Change change;
@@ -58,6 +61,7 @@ class Store {
   fs::path file_;
   Database writer_;
   bool has_reserve_ = false;
+  RunValues run_values_;
 
   mutable std::mutex mutex_;
   std::condition_variable work_arrived_;

@@ -6,6 +6,7 @@
 
 #include "scheduler/store/attempts.hpp"
 #include "scheduler/store/rank_records.hpp"
+#include "scheduler/store/run_search.hpp"
 #include "scheduler/store/series.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/scratch.hpp"
@@ -57,6 +58,53 @@ class Stored {
 };
 
 }  // namespace
+
+TEST_CASE_METHOD(Stored,
+                 "searches see every change, though they keep the values of finished runs") {
+  const auto add = [&](RunKey key, const StringMap& params, double loss, bool is_finished) {
+    core::Run run = add_run(key, "a");
+    run.state = is_finished ? core::State::succeeded : core::State::running;
+    Chunk chunk;
+    chunk.add({0, now(), 1, loss});
+    change([=](Database& database) {
+      database.run("UPDATE runs SET params = ? WHERE ord = ?", dump_json(params), key);
+      chunk.append_to(database, key, 1, 0, "loss", "log", 0);
+      save_run(database, run, now());
+    });
+  };
+  const auto found = [&](const std::string& words, const std::string& sort = "metrics.loss") {
+    const RunSearch search{.words = words, .sort = sort, .is_descending = false};
+    Strings ids;
+    store->read([&](Database& database) {
+      for (const RunRow& row : search_runs(database, store->run_values(), search).rows) {
+        ids.push_back(row.id);
+      }
+    });
+    return join(ids, " ");
+  };
+  const auto names = [&] {
+    return store->read(
+        [&](Database& database) { return param_names(database, store->run_values(), {}); });
+  };
+  add(1, {{"lr", "1e-3"}}, 5, false);
+  add(1023, {{"lr", "0.1"}, {"a\"b", "x"}}, 3, true);
+  add(1024, {{"lr", "auto"}}, 4, true);
+  CHECK(found("") == "id1023 id1024 id1");
+  CHECK(found("", "params.lr") == "id1 id1023 id1024");
+  CHECK(found("a\"b=x") == "id1023");
+  CHECK(names() == Strings{"a\"b", "lr"});
+
+  add_points(1, "tensorboard", 1, {9, 1});
+  add(1025, {{"depth", "2"}}, 2, true);
+  CHECK(found("") == "id1 id1025 id1023 id1024");
+  add_points(2, "log", 0, {3.5});
+  change([](Database& database) { delete_run(database, 1023); });
+  CHECK(found("loss>3") == "id1 id1024");
+  CHECK(names() == Strings{"depth", "lr"});
+  // More columns than are kept.
+  CHECK(found("lr=auto a!=1 b!=1 c!=1 d!=1 e!=1").empty());
+  CHECK(found("lr=auto") == "id1024");
+}
 
 TEST_CASE_METHOD(Stored, "a new store gets back the unfinished runs and never reuses a key") {
   core::Run waiting = add_run(1, "a");
