@@ -85,6 +85,15 @@ void to_json(Json& json, const Job& value) {
   if (value.gpus != defaults.gpus) {
     json["gpus"] = format_gpus(value.gpus);
   }
+  if (const auto& scaling = value.lr_scaling) {
+    json["lr_scaling"] = {{"rule", scaling->rule}, {"lr", scaling->lr}, {"batch", scaling->batch}};
+    if (scaling->base_batch != 0) {
+      json["lr_scaling"]["base_batch"] = scaling->base_batch;
+    }
+    if (!scaling->workers.empty()) {
+      json["lr_scaling"]["workers"] = scaling->workers;
+    }
+  }
   if (value.memory) {
     json["memory"] = exact_size(*value.memory);
   }

@@ -40,6 +40,17 @@ struct DataSource {
   bool operator==(const DataSource&) const = default;
 };
 
+// Scales the learning rate by workers x batch / base_batch, or by the square root of that.
+struct LrScaling {
+  std::string rule = "linear";       // or "sqrt"
+  std::string lr = "lr";             // a param's name
+  std::string batch = "batch_size";  // of each worker: a param's name, or a number
+  int base_batch = 0;
+  std::string workers;  // like `batch`; empty for one on each card of each node
+
+  bool operator==(const LrScaling&) const = default;
+};
+
 struct Job {
   std::string name;
   std::string group;
@@ -68,6 +79,7 @@ struct Job {
   std::optional<Seconds> timeout;
   Seconds kill_grace{10};
   StringMap metrics;  // name -> pattern, not yet compiled
+  std::optional<LrScaling> lr_scaling;
   bool in_place = false;
   std::optional<bool> python_hook;  // default: the settings'
 

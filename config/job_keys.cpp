@@ -7,6 +7,7 @@
 #include <limits>
 #include <set>
 
+#include "config/lr_scaling.hpp"
 #include "config/values.hpp"
 #include "config/word_lists.hpp"
 
@@ -277,6 +278,7 @@ constexpr auto job_keys = std::to_array<JobKey>({
     {"timeout", read_timeout},
     {"kill_grace", [](In in) { in.job.kill_grace = read_duration(in.node); }},
     {"metrics", read_metrics},
+    {"lr_scaling", [](In in) { read_lr_scaling(in.job.lr_scaling, in.node); }},
     {"in_place", [](In in) { in.job.in_place = read_bool(in.node); }},
     {"python_hook", [](In in) { in.job.python_hook = read_bool(in.node); }},
 });

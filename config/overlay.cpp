@@ -44,6 +44,7 @@ constexpr auto option_table = std::to_array<JobOption>({
     {"--timeout", "timeout", "TIME", "End an attempt after this long, such as 2h30m; or none"},
     {"--kill-grace", "kill_grace", "TIME", "Time from TERM to KILL (default: 10s)"},
     {"--metric", "metrics", "NAME=REGEX", "A pattern whose group is a metric's value", repeated},
+    {"--lr-scaling", "lr_scaling", "RULE,K=V", "Scale the learning rate: linear,base_batch=256"},
     {"--in-place", "in_place", "", "Run in the workdir itself, with no copy", toggle},
     {"--no-in-place", "in_place", "", "Run in a copy of the workdir", toggle},
     {"--python-hook", "python_hook", "", "Let the job's Python report its packages", toggle},

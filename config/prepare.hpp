@@ -11,6 +11,16 @@
 
 namespace jobctl::config {
 
+// What `lr_scaling` did.
+struct ScaledLr {
+  std::string rule;
+  double from = 0;
+  double to = 0;
+  double factor = 1;
+  int64_t workers = 1;
+};
+JOBCTL_JSON_CONVERTIBLE(ScaledLr);
+
 // One run of a job, as the database keeps it. A secret appears only as {secret:NAME}.
 struct PreparedRun {
   // For this one seed, with its placeholders and without origins: what `rerun` starts from.
@@ -26,6 +36,9 @@ struct PreparedRun {
   StringMap params;         // declared, and found as flags; as typed
   Strings location_params;  // those that only say where input or output lies
   Strings seed_params;      // those that follow the seed, `seed` among them
+
+  // `command`, `env` and `params` have the scaled rate, and `job` the one that was typed.
+  std::optional<ScaledLr> lr_scaling;
 
   std::vector<record::DataInput> data;  // by name
   // Relative to the workdir: folders that start empty, and existing files that are written to.

@@ -91,6 +91,7 @@ void print_plan(const Json& plan) {
   table.add_fact("name", exact_text(plan.at("name")));
   table.add_fact("command", command_text(plan.at("command")));
   table.add_fact("params", pairs_text(plan.at("params")));
+  table.add_fact("lr scaling", lr_scaling_text(member(plan, "lr_scaling")));
   table.add_fact("seed", exact_text(plan.at("seed")));
   table.add_fact("provider", brief_text(plan.at("providers")));
   for (const char* key : {"gpus", "cpus", "memory", "env", "secrets", "after", "from", "timeout"}) {

@@ -59,6 +59,14 @@ std::string command_text(const Json& argv) {
   return was_a_string ? words[2] : shell_join(words);
 }
 
+std::string lr_scaling_text(const Json& scaled) {
+  return scaled.is_null() ? ""
+                          : fmt::format("{} x {} = {} ({}, {})", brief_text(scaled.at("from")),
+                                        brief_text(scaled.at("factor")),
+                                        brief_text(scaled.at("to")), exact_text(scaled.at("rule")),
+                                        count_of(scaled.at("workers").get<size_t>(), "worker"));
+}
+
 std::string pairs_text(const Json& object) {
   Strings pairs;
   for (const auto& [name, value] : object.items()) {

@@ -19,6 +19,8 @@ std::string size_text(const Json& bytes);
 std::string cost_text(const Json& amount);
 // As it would be typed.
 std::string command_text(const Json& argv);
+// "0.1 x 4 = 0.4 (linear, 4 workers)"
+std::string lr_scaling_text(const Json& scaled);
 // "lr=0.1 epochs=3"
 std::string pairs_text(const Json& object);
 

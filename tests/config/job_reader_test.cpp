@@ -235,9 +235,10 @@ TEST_CASE_METHOD(Project, "options win over the file") {
 TEST_CASE_METHOD(Project, "every option sets its key") {
   for (const JobOption& option : job_options()) {
     CAPTURE(option.flag);
+    const std::string pair = option.key == "lr_scaling" ? "batch=2" : "a=2";
     const bool is_pair = contains(option.value_name, "=");
     const std::string plain = option.key == "memory" ? "2G" : "2";
-    CHECK(job("", {{std::string(option.flag), is_pair ? "a=2" : plain}}).origins ==
+    CHECK(job("", {{std::string(option.flag), is_pair ? pair : plain}}).origins ==
           StringMap{{std::string(option.key), std::string(option.flag)}});
   }
 }
