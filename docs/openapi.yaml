@@ -160,11 +160,12 @@ paths:
                   artifacts:
                     type: array
                     items:
-                      required: [name, path, size, executable, link]
+                      required: [name, path, size, modified_at, executable, link]
                       properties:
                         name: {type: string, description: Where a fetch puts it}
                         path: {type: string, description: For the route `file`}
                         size: *integer
+                        modified_at: *number
                         executable: *boolean
                         link: &maybe_string {type: [string, "null"]}
         default: *error
@@ -236,7 +237,7 @@ paths:
         default: *error
   /api/v1/import:
     post:
-      summary: Make runs from a notebook's result
+      summary: Make a run of a log or an executed notebook, or runs of a notebook's result file
       requestBody:
         required: true
         content:
@@ -244,9 +245,22 @@ paths:
             schema:
               required: [file]
               properties:
-                file: {type: string, description: An absolute path}
+                file: &file_to_import
+                  oneOf:
+                    - {type: string, description: An absolute path}
+                    - {type: object, required: [name, content], properties: {name: *string, content: *string}}
+                worker_files: {type: array, description: The logs of further workers, items: *file_to_import}
                 name: *string
                 group: *string
+                params: {type: object, additionalProperties: *string}
+                metrics: {type: object, description: Patterns by name, additionalProperties: *string}
+                gpu: {type: string, description: "T4, T4:2 or none"}
+                duration: {type: [string, number], description: "Such as 90s or 2h"}
+                workers: {type: [integer, string]}
+                batch_size: {type: [integer, string]}
+                packages: *file_to_import
+                fingerprint: *file_to_import
+                token: {type: string, description: A request that repeats it gets the first one's run}
       responses:
         "200":
           description: The runs, which end once their logs are read
@@ -301,6 +315,20 @@ paths:
                   differences: *differences
                   unknown: *differences
                   code_diff: *maybe_string
+        default: *error
+  /api/v1/explain:
+    get:
+      summary: Why two runs differ, or what is wrong with one
+      parameters:
+        - {name: a, in: query, required: true, schema: *string}
+        - {name: b, in: query, schema: *string}
+        - {name: metric, in: query, schema: *string}
+      responses:
+        "200":
+          description: The findings, most probable first
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Explanation"}
         default: *error
   /api/v1/wait:
     post:
@@ -687,6 +715,10 @@ components:
         - required: [job, rerun_of, folder, fingerprint, attempts]
           properties:
             job: {type: object, description: The keys of a job file}
+            lr_scaling:
+              type: [object, "null"]
+              description: How the learning rate was scaled
+              properties: {rule: *string, from: {type: number}, to: {type: number}, factor: {type: number}, workers: *integer}
             rerun_of: *maybe_string
             folder: *maybe_string
             fingerprint: {$ref: "#/components/schemas/Fingerprint"}
@@ -722,6 +754,59 @@ components:
     Difference:
       required: [section, key, a, b]
       properties: {section: *string, key: *string, a: {}, b: {}}
+    Explanation:
+      required: [a, b, verdict, findings, first_divergence, gap, speed, unknown]
+      properties:
+        a: *string
+        b: *maybe_string
+        verdict: *string
+        findings:
+          type: array
+          items:
+            required: [cause, affects, confidence, summary, evidence, advice]
+            properties:
+              cause: *string
+              affects: {enum: [results, speed, both]}
+              confidence: {enum: [confirmed, likely, possible]}
+              summary: *string
+              evidence: *strings
+              advice: *string
+        first_divergence:
+          type: [object, "null"]
+          properties:
+            metric: *string
+            step: *integer
+            size: *number
+            kind: {enum: [rounding, at_start, later]}
+            a: {type: [number, string]}
+            b: {type: [number, string]}
+        gap:
+          type: [object, "null"]
+          properties:
+            metric: *string
+            a: {type: [number, string]}
+            b: {type: [number, string]}
+            difference: {type: [number, string]}
+            spread: *maybe_number
+            repeats: *integer
+            within_noise: {type: [boolean, "null"]}
+        speed:
+          type: [object, "null"]
+          properties:
+            ratio: *number
+            hardware_ratio: *maybe_number
+            unexplained_ratio: *maybe_number
+            hardware_source: {enum: [probe, peak, same, null]}
+            differs: {type: boolean}
+            a: &phases
+              properties: {queue: *maybe_number, startup: *maybe_number, training: *maybe_number}
+            b: *phases
+            notes: *strings
+        unknown:
+          type: array
+          items:
+            required: [what, runs, how]
+            properties: {what: *string, runs: *strings, how: *string}
     RankRow:
       required: [rank, runs, params, "n", mean, std, ci95, tied_with_best, warnings]
       properties:

@@ -20,6 +20,7 @@ Subcommand fetch_command();
 
 Subcommand rank_command();
 Subcommand diff_command();
+Subcommand explain_command();
 Subcommand fingerprint_command();
 
 Subcommand wait_command();

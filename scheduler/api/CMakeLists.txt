@@ -1,1 +1,1 @@
-jobctl_library(api jobctl_handover jobctl_sweeps jobctl_dashboard jobctl_csv)
+jobctl_library(api jobctl_inquiry jobctl_verify jobctl_handover jobctl_sweeps jobctl_dashboard jobctl_csv)

@@ -22,6 +22,10 @@ http::Response get_metrics(const Call& call);
 http::Response get_rank(const Call& call);
 http::Response get_diff(const Call& call);
 
+// explain_routes.cpp
+http::Response get_explain(const Call& call);
+http::Response post_verify(const Call& call);
+
 // file_routes.cpp
 http::Response get_log(const Call& call);
 http::Response get_artifacts(const Call& call);

@@ -4,6 +4,7 @@
 
 #include "common/base/json_values.hpp"
 #include "scheduler/daemon/comparison.hpp"
+#include "scheduler/inquiry/inquiry.hpp"
 
 namespace jobctl::api {
 namespace {
@@ -112,6 +113,7 @@ Json full_view(const Call& call, const store::RunRow& row) {
   call.read([&](store::Database& database) {
     const store::RunSpec spec = store::load_spec(database, row.key);
     view["job"] = spec.prepared.job;
+    view["lr_scaling"] = spec.prepared.lr_scaling;
     view["rerun_of"] = text_or_null(spec.rerun_of);
     view["folder"] = row.has_files ? Json(call.daemon().home.run_folder(row)) : Json();
     view["fingerprint"] = store::load_fingerprint(database, row.key);
@@ -120,6 +122,10 @@ Json full_view(const Call& call, const store::RunRow& row) {
       attempts.push_back(attempt_view(attempt));
     }
   });
+  for (const explain::Finding& fault : inquiry::worker_faults(call.daemon(), row)) {
+    view["warnings"].push_back(fault.summary);
+    view["warning_codes"].push_back(fault.cause);
+  }
   return view;
 }
 

@@ -110,22 +110,60 @@ int64_t count_points(Database& database, RunKey run, const std::string& name) {
   return query.integer(0);
 }
 
-std::vector<AttemptPoints> load_points(Database& database, RunKey run, const std::string& name) {
+std::map<std::string, size_t> point_counts(Database& database, RunKey run) {
   static const std::string sql = fmt::format(
-      "SELECT attempt, points FROM series JOIN chunks USING (run, name, attempt, rank, source) "
-      "WHERE run = ? AND name = ? AND {} ORDER BY attempt, first_sequence",
-      is_shown);
-  std::vector<AttemptPoints> attempts;
-  for (Query query = database.query(sql, run, name); query.next();) {
-    if (attempts.empty() || attempts.back().attempt != query.integer(0)) {
-      attempts.push_back({.attempt = static_cast<int>(query.integer(0))});
-    }
-    unpack_points(query.view(1), attempts.back().points);
+      "SELECT name, total(count) FROM series WHERE run = ? AND {} GROUP BY name", is_shown);
+  std::map<std::string, size_t> counts;
+  for (Query query = database.query(sql, run); query.next();) {
+    counts[query.text(0)] = static_cast<size_t>(query.integer(1));
   }
+  return counts;
+}
+
+void visit_points(Database& database, RunKey run, const std::string& name,
+                  const std::function<void(const AttemptPoints&)>& use) {
+  static const std::string sql = fmt::format(
+      "SELECT attempt, rank, source FROM series WHERE run = ? AND name = ? AND {} ORDER BY attempt",
+      is_shown);
+  AttemptPoints piece;
+  // Two queries, since a join would have SQLite copy every chunk in order to sort them.
+  for (Query series = database.query(sql, run, name); series.next();) {
+    piece.attempt = static_cast<int>(series.integer(0));
+    for (Query chunks = database.query(
+             "SELECT points FROM chunks WHERE run = ? AND name = ? AND attempt = ? AND rank = ? "
+             "AND source = ? ORDER BY first_sequence",
+             run, name, piece.attempt, series.integer(1), series.view(2));
+         chunks.next();) {
+      piece.points.clear();
+      unpack_points(chunks.view(0), piece.points);
+      use(piece);
+    }
+  }
+}
+
+std::vector<AttemptPoints> load_points(Database& database, RunKey run, const std::string& name) {
+  const auto count = static_cast<size_t>(count_points(database, run, name));
+  std::vector<AttemptPoints> attempts;
+  visit_points(database, run, name, [&](const AttemptPoints& piece) {
+    if (attempts.empty() || attempts.back().attempt != piece.attempt) {
+      attempts.push_back({.attempt = piece.attempt});
+      attempts.back().points.reserve(attempts.size() == 1 ? count : 0);
+    }
+    std::vector<StoredPoint>& points = attempts.back().points;
+    points.insert(points.end(), piece.points.begin(), piece.points.end());
+  });
   return attempts;
 }
 
 Strings metric_names(Database& database, const std::optional<std::string>& group) {
+  if (!group) {
+    // It leaps from name to name in the index, where DISTINCT would read every entry.
+    return text_column(
+        database.query("WITH RECURSIVE names (next) AS (SELECT min(name) FROM series UNION ALL "
+                       "SELECT (SELECT min(name) FROM series WHERE name > next) FROM names WHERE "
+                       "next IS NOT NULL) "
+                       "SELECT next FROM names WHERE next IS NOT NULL"));
+  }
   return text_column(
       database.query("SELECT DISTINCT series.name FROM series JOIN runs ON ord = run WHERE " +
                          group_condition(group) + " ORDER BY 1",

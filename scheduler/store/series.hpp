@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -46,6 +47,10 @@ struct AttemptPoints {
 };
 int64_t count_points(Database& database, RunKey run, const std::string& name);
 std::vector<AttemptPoints> load_points(Database& database, RunKey run, const std::string& name);
+// The same points in pieces, for a reader that need not hold them all.
+void visit_points(Database& database, RunKey run, const std::string& name,
+                  const std::function<void(const AttemptPoints&)>& use);
+std::map<std::string, size_t> point_counts(Database& database, RunKey run);
 
 Strings metric_names(Database& database, const std::optional<std::string>& group);
 

@@ -131,6 +131,8 @@ def test_real_answers_of_every_route_fit_their_schemas(user, example):
     assert call("GET rank", metric="loss", by="provider")["unranked"]
     call("GET rank", metric="loss", format="csv")
     assert call("GET diff", a=first, b=on_card)["differences"]
+    assert call("GET explain", a=first, b=on_card)["findings"]
+    assert call("GET explain", a=first)["b"] is None
     call("GET upload", token="none")
 
     exported = call("POST runs", jobs=[{"command": "echo loss=1"}], export=True, **shell)

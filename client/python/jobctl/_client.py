@@ -142,6 +142,10 @@ class Client:
             )
         )
 
+    def explain(self, a: str, b: str | None = None, *, metric: str | None = None) -> dict[str, Any]:
+        """Why two runs differ, or what is wrong with one, as `jobctl explain --json` prints it."""
+        return dict(self._daemon.get("explain", a=a, b=b, metric=metric))
+
     def cancel(
         self, runs: str | Iterable[str] | None = None, *, group: str | None = None
     ) -> list[str]:

@@ -1,0 +1,1 @@
+jobctl_library(inquiry jobctl_daemon jobctl_explain)
