@@ -41,9 +41,11 @@ def batches(build: Path) -> list[Batch]:
         unit = source if source.name in CHECKED_ALONE else source.parent
         name = str(unit.relative_to(ROOT))
         batch = found.setdefault(name, Batch(name))
-        batch.sources.append(source)
-        words = shlex.split(entry["command"])
-        batch.flags.update({word: None for word in words if word.startswith(("-D", "-I"))})
+        if source not in batch.sources:  # a program may be built with a stand-in too
+            batch.sources.append(source)
+        words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
+        kept = ("-D", "-I", "-isystem")
+        batch.flags.update({word: None for word in words if word.startswith(kept)})
     return sorted(found.values(), key=lambda batch: -len(batch.sources))
 
 

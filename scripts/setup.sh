@@ -11,6 +11,7 @@
   )
   example_packages=(python3 python3-sklearn)
   test_packages=(
+    libboost-context-dev
     busybox-static catch2 patch python3-cryptography python3-pytest python3-pytest-xdist
     python3-jsonschema python3-prometheus-client python3-tqdm python3-venv python3-yaml
     munge openssh-server slurm-client slurmctld slurmd tcsh

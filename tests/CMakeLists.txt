@@ -27,6 +27,9 @@ foreach(folder common/base common/http common/record common/fingerprint common/s
                providers/local scheduler/core scheduler/control scheduler/bisect scheduler/metrics scheduler/store scheduler/analysis scheduler/explain scheduler/search)
   jobctl_tests(${folder})
 endforeach()
+foreach(folder trainer/model trainer/cpu trainer/data)
+  jobctl_tests(${folder})
+endforeach()
 add_dependencies(test-runner jobctl-runner)
 
 add_executable(bench-search EXCLUDE_FROM_ALL bench/search/main.cpp bench/search/held_out.cpp)

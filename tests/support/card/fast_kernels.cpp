@@ -1,0 +1,3 @@
+#include "tests/support/card/device.hpp"
+// Only after it.
+#include "trainer/fast/fast_network.cu"  // NOLINT(bugprone-suspicious-include)

@@ -1,0 +1,5 @@
+jobctl_kernels(exact_kernels exact_network.cu 75 jobctl_cuda)
+jobctl_card_program(jobctl-train-cuda jobctl_exact_kernels)
+if(TARGET jobctl_mpi)
+  add_subdirectory(mpi)
+endif()

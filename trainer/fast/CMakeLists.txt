@@ -1,0 +1,7 @@
+jobctl_library(fast jobctl_cuda)
+target_include_directories(jobctl_fast SYSTEM PUBLIC ${CUDNN_HEADERS})
+jobctl_kernels(fast_kernels fast_network.cu 80 jobctl_fast ${CUDNN_LIBRARY} CUDA::cublas)
+jobctl_card_program(jobctl-train-fast jobctl_fast_kernels)
+if(TARGET jobctl_mpi)
+  add_subdirectory(mpi)
+endif()
