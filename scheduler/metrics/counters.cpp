@@ -25,6 +25,14 @@ std::optional<Progress> read_progress(std::string_view text, size_t& at) {
   return Progress{*count};
 }
 
+// What follows the first of confusion counts such as "[9000 100 50 850]": two more at least.
+bool is_list_of_counts(std::string_view text, size_t at) {
+  const auto parts = [](char c) { return is_among(c, " ,"); };
+  const size_t second = skip_while(text, at, parts);
+  const size_t third = skip_while(text, skip_while(text, second, is_digit), parts);
+  return is_digit(char_at(text, second)) && is_digit(char_at(text, third));
+}
+
 bool read_bracketed_counter(std::string_view text, size_t& at, LineFacts& facts) {
   size_t end = skip_blanks(text, at + 1);
   const auto progress = read_progress(text, end);
@@ -45,7 +53,8 @@ bool read_bracketed_counter(std::string_view text, size_t& at, LineFacts& facts)
   } else if (next == ',' && at == 0) {
     end = skip_blanks(text, end + 1);
     const auto batch = read_count(text, end);
-    if (!batch || char_at(text, end) != ']') {
+    // Not the last row of a matrix: "[50, 850]]".
+    if (!batch || char_at(text, end) != ']' || is_among(char_at(text, end + 1), "],")) {
       return false;
     }
     facts.epoch = progress->count;
@@ -62,6 +71,9 @@ bool read_bracketed_counter(std::string_view text, size_t& at, LineFacts& facts)
 std::optional<Progress> read_counter_value(std::string_view text, size_t& at) {
   size_t end = is_among(char_at(text, at), "[#(") ? skip_blanks(text, at + 1) : at;
   const auto progress = read_progress(text, end);
+  if (progress && text[at] == '[' && is_list_of_counts(text, end)) {
+    return std::nullopt;
+  }
   if (progress) {
     at = end + (text[at] == '(' && char_at(text, end) == ')' ? 1 : 0);
   }

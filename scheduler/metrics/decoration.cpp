@@ -39,7 +39,9 @@ size_t timestamp_length(std::string_view text) {
       std::ranges::count_if(stamp, [](char c) { return c == '-' || c == '/'; }) >= 2 ||
       (stamp.size() == 5 && stamp[2] == '/' && char_at(text, 5) == ' ' && char_at(text, 8) == ':' &&
        is_digit(text[6]));
-  if (!is_clock && !is_date) {
+  const bool is_dotted_date = stamp.size() == 10 && stamp[2] == '.' && stamp[5] == '.' &&
+                              char_at(text, 10) == ' ' && char_at(text, 13) == ':';
+  if (!is_clock && !is_date && !is_dotted_date) {
     return 0;
   }
   const std::string_view rest = text.substr(end);

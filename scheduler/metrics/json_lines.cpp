@@ -44,7 +44,8 @@ class JsonLinesParser final : public Parser {
     constexpr size_t longest_line = 1 << 20;
     size_t consumed = 0;
     while (consumed < bytes.size()) {
-      const size_t newline = bytes.find('\n', consumed);
+      const size_t end = skip_while(bytes, consumed, [](char c) { return c != '\n' && c != '\r'; });
+      const size_t newline = end < bytes.size() ? end : nowhere;
       const std::string_view line = bytes.substr(consumed, newline - consumed);
       const bool too_long = in_long_line_ || line.size() > longest_line;
       if (!too_long) {

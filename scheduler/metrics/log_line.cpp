@@ -10,9 +10,11 @@ LogLine split_log_line(std::string_view line) {
     line.remove_suffix(1);
   }
   const Message message = without_prefixes(line);
-  LogLine split{.worker = label_of(message.worker ? message.worker : worker_field(message.text)),
+  const WorkerName worker = message.worker ? message.worker : worker_field(message.text);
+  LogLine split{.worker = label_of(worker),
                 .time = parse_stamp(message.stamp),
-                .text = message.text};
+                .text = message.text,
+                .scope = worker.scope};
   if (message.machine) {
     split.worker = label_of(message.machine) + " " + split.worker;
   }

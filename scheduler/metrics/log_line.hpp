@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "common/base/time.hpp"
+#include "scheduler/metrics/worker_names.hpp"
 
 namespace jobctl::metrics {
 
@@ -15,6 +16,7 @@ struct LogLine {
   // UTC unless the stamp has a zone. See `has_year`.
   std::optional<Timestamp> time;
   std::string_view text;  // without what viewers, launchers and loggers put around it
+  WorkerName::Scope scope = WorkerName::Scope::own;  // of the worker's name
 };
 
 // `line` has no newline. Remove its colours first, with `without_escapes`.

@@ -3,6 +3,7 @@
 #include "common/base/json.hpp"
 #include "common/base/text.hpp"
 #include "scheduler/metrics/bars.hpp"
+#include "scheduler/metrics/column_table.hpp"
 #include "scheduler/metrics/decoration.hpp"
 #include "scheduler/metrics/formats.hpp"
 #include "scheduler/metrics/message_reader.hpp"
@@ -54,10 +55,12 @@ class LogParser final : public Parser {
       steps_.state = saved.value("steps", steps_.state);
       filter_.state = saved.value("filter", filter_.state);
       tables_.state = saved.value("tables", tables_.state);
+      columns_.state = saved.value("columns", columns_.state);
       recent_ = saved.value("recent", recent_);
       last_section_ = saved.value("last_section", last_section_);
       over_text_ = saved.value("over_text", over_text_);
       wiped_ = saved.value("wiped", wiped_);
+      estimator_trains_ = saved.value("estimator_trains", estimator_trains_);
     }
   }
 
@@ -75,9 +78,15 @@ class LogParser final : public Parser {
   }
 
   Json state() const override {
-    return {{"steps", steps_.state}, {"filter", filter_.state},       {"tables", tables_.state},
-            {"recent", recent_},     {"last_section", last_section_}, {"over_text", over_text_},
-            {"wiped", wiped_}};
+    return {{"steps", steps_.state},
+            {"filter", filter_.state},
+            {"tables", tables_.state},
+            {"recent", recent_},
+            {"last_section", last_section_},
+            {"over_text", over_text_},
+            {"wiped", wiped_},
+            {"columns", columns_.state},
+            {"estimator_trains", estimator_trains_}};
   }
 
  private:
@@ -130,7 +139,7 @@ class LogParser final : public Parser {
       read_keras_bar(*bar);
       redraw = bar->drawn ? Redraw::now : redraw;
     } else if (!filter_.skips(message.text)) {
-      read_message(message);
+      read_message(message, line);
     }
     report(line, redraw, sink);
   }
@@ -161,7 +170,7 @@ class LogParser final : public Parser {
     }
   }
 
-  void read_message(const Message& message) {
+  void read_message(const Message& message, std::string_view line) {
     const size_t indent = skip_blanks(message.text, 0);
     const std::string_view text = message.text.substr(indent);
     reading_.facts.is_alert = message.is_alert;
@@ -170,8 +179,8 @@ class LogParser final : public Parser {
     if (text.starts_with("* ")) {
       reading_.section = last_section_;
     }
-    if (!tables_.read(text, reading_)) {
-      reader_.read(text, reading_);
+    if (!tables_.read(text, reading_) && !columns_.read(message.text, line, reading_)) {
+      reader_.read(with_estimators_names(text), reading_);
     }
     reading_.facts.opens_dump = reading_.facts.opens_dump || text.starts_with("***** Running ");
     last_section_ = reading_.facts.position ? std::string_view(reading_.section) : "";
@@ -179,6 +188,16 @@ class LogParser final : public Parser {
     if (!filter_.is_configuration()) {
       steps_.follow_line(reading_);
     }
+  }
+
+  // TensorFlow's estimator calls its evaluation's loss by the name of its training's.
+  std::string_view with_estimators_names(std::string_view text) {
+    estimator_trains_ = estimator_trains_ || text.starts_with("loss = ");
+    if (!estimator_trains_ || !text.starts_with("Saving dict for global step ")) {
+      return text;
+    }
+    renamed_ = replace_all(text, " loss = ", " eval_loss = ");
+    return renamed_;
   }
 
   void report(std::string_view line, Redraw redraw, const PointSink& sink) {
@@ -211,14 +230,16 @@ class LogParser final : public Parser {
   Steps steps_;
   NoiseFilter filter_;
   Tables tables_;
+  ColumnTable columns_;
   RecentValues recent_;
   std::string last_section_;
   bool over_text_ = false;  // the cursor is back at the start of a line that has text
   bool wiped_ = false;      // spaces were drawn over the line
-
+  bool estimator_trains_ = false;
   MessageReader reader_;
   Reading reading_;
   std::string buffer_;
+  std::string renamed_;
 };
 
 }  // namespace

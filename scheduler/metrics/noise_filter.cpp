@@ -31,7 +31,8 @@ bool NoiseFilter::skips(std::string_view message) {
   state.source_follows = is_frame || (is_source && indent >= 4) ||
                          (contains(text, "Warning: ") && contains(text, ".py:"));
   const bool is_chatter = text.starts_with("[LightGBM] [") || text.starts_with("Modules in ") ||
-                          text.starts_with("Total FLOPs: ");
+                          text.starts_with("Total FLOPs: ") || text.starts_with("Wall time") ||
+                          text.starts_with("CPU times");
   return is_frame || is_source || is_chatter;
 }
 

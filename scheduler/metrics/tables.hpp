@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -10,20 +8,18 @@
 
 namespace jobctl::metrics {
 
-// Follows the tables whose rows mean nothing without their heading.
+// Follows the tables that have a name and its value in each row.
 class Tables {
  public:
   enum class Layout {
     none,
     assignments,  // Hugging Face: "***** eval metrics *****", then "name = value"
     rows,         // Lightning: "Test metric  DataLoader 0", then a name and its values
-    columns,      // scikit-learn: "Iter  Train Loss", then a step and its values
+    columns,      // only in a state that an earlier release has saved
   };
 
   struct State {
     Layout layout = Layout::none;
-    std::vector<std::string> columns;
-    int64_t last_step = 0;
   };
 
   // Whether the line is part of a table; if so, its values are now in `reading`.
@@ -34,8 +30,6 @@ class Tables {
  private:
   bool read_heading(std::string_view line);
   bool read_named_row(Reading& reading);
-  bool read_numbered_row(Reading& reading);
-  void split_cells(std::string_view line);
 
   std::vector<std::string_view> cells_;
 };

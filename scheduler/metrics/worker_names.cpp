@@ -246,7 +246,7 @@ WorkerName worker_field(std::string_view text) {
     const std::string_view number = number_at(text, skip_blanks(text, sign + 1));
     const size_t end = number.empty() ? 0 : end_within(text, number);
     if (end > 0 && !is_alphanumeric(char_at(text, end)) && char_at(text, end) != '.') {
-      return {is_rank ? "rank" : "worker", number, end - start};
+      return {is_rank ? "rank" : "worker", number, end - start, Scope::field};
     }
   }
   return {};

@@ -12,7 +12,8 @@ struct WorkerName {
     pod,      // one whose name says nothing of its role
     local,    // a launcher's tag, counted on each machine
     global,   // a launcher's tag, counted over all machines
-    own,      // printed by the job
+    own,      // printed by the job, before its text
+    field,    // likewise, amid its text
   };
 
   std::string_view role;
