@@ -92,7 +92,8 @@ std::string estimate_text(const Json& run) {
     return cost_text(cost) + " (estimated)";
   }
   const bool has_left = std::ranges::any_of(run.at("attempts"), [](const Json& attempt) {
-    return attempt.at("provider") != "local" && attempt.at("provider") != "notebook";
+    return attempt.at("provider") != "local" && attempt.at("provider") != "notebook" &&
+           attempt.at("provider") != "imported";
   });
   return has_left ? "unknown, for want of a price_per_hour in the settings" : "";
 }
@@ -115,6 +116,7 @@ int run_show(const Arguments& arguments) {
   }
   table.add_fact("command", command_text(run.at("command")));
   table.add_fact("params", pairs_text(run.at("params")));
+  table.add_fact("lr scaling", lr_scaling_text(member(run, "lr_scaling")));
   table.add_fact("seed", exact_text(run.at("seed")));
   table.add_fact("metrics", pairs_text(run.at("metrics")));
   for (const std::string& name : headline_metrics(run.at("metrics"), 4)) {
@@ -131,7 +133,7 @@ int run_show(const Arguments& arguments) {
   add_attempts(table, run.at("attempts"));
   add_fingerprint_summary(table, run.at("fingerprint"));
   table.add_fact("rerun of", exact_text(run.at("rerun_of")));
-  table.add_fact("workdir", exact_text(run.at("job").at("workdir")));
+  table.add_fact("workdir", exact_text(member(run.at("job"), "workdir")));
   table.add_fact("files",
                  run.at("folder").is_null() ? "freed by gc" : exact_text(run.at("folder")));
   table.add_fact("pinned", run.at("pinned").get<bool>() ? "yes" : "");

@@ -1,9 +1,9 @@
 #include "scheduler/api/routes.hpp"
 #include "scheduler/api/submit_requests.hpp"
+#include "scheduler/daemon/imported.hpp"
 #include "scheduler/daemon/rerun.hpp"
 #include "scheduler/daemon/submission.hpp"
 #include "scheduler/handover/export.hpp"
-#include "scheduler/handover/import.hpp"
 
 namespace jobctl::api {
 namespace {
@@ -37,6 +37,7 @@ http::Response post_runs(const Call& call) {
 }
 
 http::Response post_rerun(const Call& call) {
+  daemon::expect_to_be_repeatable(call.run());
   Json answer = Json::object();
   const daemon::SubmitRequest request = request_with_export(call, rerun_request_of(call), answer);
   const daemon::Rerun rerun =
@@ -44,16 +45,6 @@ http::Response post_rerun(const Call& call) {
   answer.update(answer_to(request, rerun.submitted));
   answer["drift"] = rerun.drift;
   return json_response(answer);
-}
-
-http::Response post_import(const Call& call) {
-  const fs::path file = call.required_text("file");
-  if (!file.is_absolute()) {
-    throw bad_input("'file' must be an absolute path");
-  }
-  const daemon::Submitted imported =
-      handover::import_result(call.daemon(), {file, call.text("name"), call.text("group")});
-  return json_response({{"runs", imported.ids}, {"warnings", imported.warnings}});
 }
 
 http::Response get_upload(const Call& call) {

@@ -7,6 +7,7 @@
 #include "common/base/sha256.hpp"
 #include "config/saved_config.hpp"
 #include "scheduler/analysis/rank.hpp"
+#include "scheduler/daemon/imported.hpp"
 
 namespace jobctl::daemon {
 namespace {
@@ -189,15 +190,39 @@ bool AttemptReader::read_stream(store::StreamCursor& stream, const Fd& file, boo
     parser = metrics::make_parser(stream.format, patterns_, stream.parser);
   }
   // What is read after the end was printed no later than that.
-  const Timestamp seen_at = record_.ended_at.value_or(now());
+  Timestamp seen_at = record_.ended_at.value_or(now());
   Chunks& chunks = chunks_[stream.name];
-  stream.offset += parser->parse(bytes, is_final && !has_more, [&](const metrics::Point& point) {
+  const metrics::PointSink sink = [&](const metrics::Point& point) {
     if (store::Chunk* chunk = chunk_for(chunks, stream.prefix, point.name)) {
       chunk->add({stream.next_sequence++, point.time.value_or(seen_at), point.step, point.value});
     }
-  });
+  };
+  const uint64_t start = stream.offset;
+  const auto parse_until = [&](uint64_t end, bool at_end) {
+    stream.offset += parser->parse(
+        std::string_view(bytes).substr(stream.offset - start, end - stream.offset), at_end, sink);
+  };
+  // Where the lines have times, those of each time are parsed by themselves.
+  const std::vector<LineTime>& times = line_times_of(stream);
+  auto next = std::ranges::upper_bound(times, start, {}, &LineTime::offset);
+  seen_at = next == times.begin() ? seen_at : std::prev(next)->time;
+  for (;
+       next != times.end() && next->offset >= stream.offset && next->offset < start + bytes.size();
+       ++next) {
+    parse_until(next->offset, false);
+    seen_at = next->time;
+  }
+  parse_until(start + bytes.size(), is_final && !has_more);
   stream.parser = parser->state();
   return has_more;
+}
+
+const std::vector<LineTime>& AttemptReader::line_times_of(const store::StreamCursor& stream) {
+  const auto [entry, is_new] = line_times_.try_emplace(stream.name);
+  if (is_new && record_.placement.provider == imported_provider) {
+    entry->second = read_line_times(folder_.stream(stream.name));
+  }
+  return entry->second;
 }
 
 store::Chunk* AttemptReader::chunk_for(Chunks& chunks, const std::string& prefix,

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/record/layout.hpp"
+#include "scheduler/daemon/line_times.hpp"
 #include "scheduler/metrics/parser.hpp"
 #include "scheduler/store/attempts.hpp"
 #include "scheduler/store/series.hpp"
@@ -45,6 +46,7 @@ class AttemptReader {
 
   void warn_once(const std::string& code, const std::string& message);
   bool read_stream(store::StreamCursor& stream, const Fd& file, bool is_final);
+  const std::vector<LineTime>& line_times_of(const store::StreamCursor& stream);
   store::Chunk* chunk_for(Chunks& chunks, const std::string& prefix, std::string_view name);
 
   store::RunKey run_;
@@ -54,6 +56,7 @@ class AttemptReader {
   store::AttemptRecord record_;
   std::set<std::string, std::less<>> known_metrics_;
   std::map<std::string, std::unique_ptr<metrics::Parser>> parsers_;  // by stream
+  std::map<std::string, std::vector<LineTime>> line_times_;          // likewise
 
   bool has_news_ = false;
   std::vector<store::Section> sections_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/fingerprint/sections.hpp"
+#include "scheduler/daemon/imported.hpp"
 
 namespace jobctl::daemon {
 namespace {
@@ -74,6 +75,7 @@ Rerun rerun(Daemon& daemon, SubmitRequest request, const std::string& reference,
   Json recorded;
   daemon.store.read([&](store::Database& database) {
     const store::RunRow row = store::find_run(database, reference);
+    expect_to_be_repeatable(row);
     original = {.id = row.id, .spec = store::load_spec(database, row.key)};
     recorded = store::load_fingerprint(database, row.key);
   });

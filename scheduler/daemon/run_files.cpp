@@ -13,7 +13,7 @@
 
 namespace jobctl::daemon {
 
-JOBCTL_JSON_FIELDS(Artifact, name, path, size, executable, link)
+JOBCTL_JSON_FIELDS(Artifact, name, path, size, modified_at, executable, link)
 
 namespace {
 
@@ -60,7 +60,7 @@ std::vector<Artifact> list_artifacts(const Home& home, const store::RunRow& run,
   const config::Job& job = spec.prepared.job;
   const fs::path checkpoints = job.checkpoints.empty() ? "checkpoints" : job.checkpoints;
   Files files;
-  if (!job.in_place) {
+  if (!job.in_place && !spec.snapshot.empty()) {
     const auto manifest = snapshot::load_manifest(home.objects(), spec.snapshot);
     for (const snapshot::WrittenFile& file : snapshot::list_written(manifest, folder.work())) {
       if (!file.symlink || file.name != checkpoints) {  // that link is the runner's
@@ -81,7 +81,10 @@ std::vector<Artifact> list_artifacts(const Home& home, const store::RunRow& run,
       artifact.executable = ::access(path.c_str(), X_OK) == 0;
       artifact.size = fs::file_size(path, error);
     }
-    if (!error) {  // a running job may have deleted it meanwhile
+    struct stat status{};
+    if (!error && ::lstat(path.c_str(), &status) == 0) {  // a running job may have deleted it
+      artifact.modified_at = Timestamp(std::chrono::seconds(status.st_mtim.tv_sec) +
+                                       std::chrono::nanoseconds(status.st_mtim.tv_nsec));
       artifacts.push_back(std::move(artifact));
     }
   }

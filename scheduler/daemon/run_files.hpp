@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/base/time.hpp"
 #include "scheduler/daemon/home.hpp"
 
 // Reading what a run has left in its folder.
@@ -14,6 +15,7 @@ struct Artifact {
   std::string name;  // where a fetch puts it
   std::string path;  // in the run's folder
   uint64_t size = 0;
+  Timestamp modified_at;
   bool executable = false;
   std::optional<std::string> link;  // the target, if it is a symbolic link
 };

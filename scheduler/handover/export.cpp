@@ -5,6 +5,7 @@
 
 #include <openssl/evp.h>
 
+#include "common/base/on_exit.hpp"
 #include "common/base/process.hpp"
 #include "common/base/units.hpp"
 #include "common/mirror/keys.hpp"
@@ -133,7 +134,7 @@ class Packer {
     make_folder(host_.cache);
     const fs::path draft = host_.cache / ("export-" + item.piece.hash);
     const auto drafting = daemon_->submitting.claim(draft);
-    const std::shared_ptr<void> tidy(nullptr, [&](void*) { remove_tree(draft); });
+    const OnExit tidy([&] { remove_tree(draft); });
     bundle_.add(item.key,
                 read_file(item.parcel ? item.parcel->file_of(item.piece, draft) : host_.runner()));
   }

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <set>
 
-#include "common/base/ids.hpp"
 #include "common/base/json_values.hpp"
 #include "common/mirror/collector.hpp"
 #include "common/mirror/parcel.hpp"
+#include "common/snapshot/names.hpp"
 #include "scheduler/handover/bundle.hpp"
 #include "scheduler/handover/record.hpp"
+#include "scheduler/imports/drafts.hpp"
 
 namespace jobctl::handover {
 namespace {
@@ -75,53 +76,39 @@ Record read_record(const std::string& text, const fs::path& file) {
                   file.native());
 }
 
-bool has_run(daemon::Daemon& served, const std::string& id) {
-  return served.store.read(
-      [&](store::Database& database) { return store::run_with_id(database, id).has_value(); });
+// Whether the path is normal, relative, and goes up by at most so many folders.
+bool stays_within(std::string_view path, size_t levels_up = 0) {
+  for (; levels_up > 0 && path.starts_with("../"); --levels_up) {
+    path.remove_prefix(3);
+  }
+  return std::ranges::none_of(split(path, '/'), [](std::string_view name) {
+    return name.empty() || name == "." || name == ".." || name.find('\0') != std::string_view::npos;
+  });
 }
 
-// The folders that an import makes, noted beforehand. After a crash, nothing else names them.
-class MadeFolders {
- public:
-  // Removes those of an earlier import that have not become runs.
-  explicit MadeFolders(daemon::Daemon& served) : file_(served.home.cache() / "importing.json") {
-    if (const auto earlier = try_parse_json(try_read_file(file_).value_or(""))) {
-      served.store.flush();  // its commit may only be late
-      for (const fs::path folder : earlier->get<Strings>()) {
-        if (!has_run(served, folder.filename())) {
-          remove_tree(folder);
-        }
-      }
-    }
+// A rerun makes a working copy by these paths, and `fetch` reads by them.
+bool is_sound(const snapshot::Manifest& manifest) {
+  const std::string& root = manifest.root.native();
+  if (!root.starts_with('/') || (root != "/" && !stays_within(root.substr(1)))) {
+    return false;
   }
-
-  void add(const Strings& folders) {
-    folders_.insert(folders_.end(), folders.begin(), folders.end());
-    make_folder(file_.parent_path());
-    replace_file(file_, dump_json(folders_), Durability::power_loss);
-  }
-  void forget() const { remove_tree(file_); }
-
- private:
-  fs::path file_;
-  Strings folders_;
-};
+  const size_t depth = root == "/" ? 0 : std::ranges::count(root, '/');
+  const auto is_inside = [](const std::string& path) { return stays_within(path); };
+  const auto is_near = [&](const std::string& path) { return stays_within(path, depth); };
+  return (manifest.workdir.empty() || is_inside(manifest.workdir)) &&
+         std::ranges::all_of(manifest.files, is_inside, &snapshot::FileEntry::path) &&
+         std::ranges::all_of(manifest.symlinks, is_inside, &snapshot::SymlinkEntry::path) &&
+         std::ranges::all_of(manifest.folders, is_inside) &&
+         std::ranges::all_of(manifest.links, is_near, &snapshot::LinkedEntry::path) &&
+         std::ranges::all_of(manifest.outputs, is_near);
+}
 
 class Import {
  public:
   Import(daemon::Daemon& served, const ImportRequest& request)
-      : daemon_(&served),
-        request_(&request),
-        made_(served),
-        runs_dir_(served.registry.settings()->runs_dir),
-        scratch_(served.home.runs_dir(runs_dir_) / (".import-" + random_id(16))),
-        store_(scratch_ / "store") {
-    made_.add({scratch_});
+      : daemon_(&served), request_(&request), drafts_(served), store_(drafts_.scratch() / "store") {
     make_folder(store_, 0700);
   }
-  ~Import() { remove_tree(scratch_); }
-  Import(const Import&) = delete;
-  Import& operator=(const Import&) = delete;
 
   daemon::Submitted run() {
     unpack_bundle(request_->file, store_);
@@ -134,8 +121,6 @@ class Import {
           "its job was exported elsewhere, or has been changed since; read its command and code "
           "before you rerun it");
     }
-    std::vector<store::NewRun> runs;
-    Strings drafts;
     for (const ExportedRun& exported : record.runs) {
       const std::string token = token_of(exported, text);
       const Strings earlier = daemon_->store.read(
@@ -145,9 +130,10 @@ class Import {
         result_.warnings.push_back(fmt::format("run {} has been imported before", earlier.front()));
       } else if (collect(exported)) {
         restore_snapshot(exported);
-        runs.push_back(entry_for(exported, token));
-        result_.ids.push_back(runs.back().run.id);
-        drafts.push_back(draft_of(exported.id));
+        // One notebook can be run many times, and each time is a run of its own.
+        result_.ids.push_back(drafts_.free_id(exported.id));
+        drafts_.add(draft_of(exported.id), result_.ids.back(), notebook_provider, spec_of(exported),
+                    token);
       } else {
         result_.warnings.push_back(fmt::format("the notebook never started run {}", exported.id));
       }
@@ -155,18 +141,12 @@ class Import {
     if (result_.ids.empty()) {
       throw bad_input("{} holds no run that has started", request_->file.native());
     }
-    if (!runs.empty()) {
-      move_in(drafts, runs);
-      daemon_->queue.submit(std::move(runs));
-      daemon_->store.flush();
-    }
-    remove_tree(scratch_);
-    made_.forget();
+    drafts_.commit();
     return result_;
   }
 
  private:
-  fs::path draft_of(const std::string& id) const { return scratch_ / "runs" / id; }
+  fs::path draft_of(const std::string& id) const { return drafts_.scratch() / "runs" / id; }
 
   // Names one execution of the run, which later result files of its notebook hold again. The name
   // of a segment has a random part for each start.
@@ -201,7 +181,7 @@ class Import {
   }
 
   void restore_snapshot(const ExportedRun& exported) const {
-    const fs::path unpacked = scratch_ / ("snapshot-" + exported.snapshot_parcel);
+    const fs::path unpacked = drafts_.scratch() / ("snapshot-" + exported.snapshot_parcel);
     if (!fs::exists(unpacked)) {
       mirror::unpack(store_ / mirror::content_prefix, exported.snapshot_parcel, unpacked);
       snapshot::ObjectBatch batch(daemon_->home.objects());
@@ -212,64 +192,45 @@ class Import {
       }
       batch.commit();
     }
-    snapshot::load_manifest(daemon_->home.objects(), exported.spec.snapshot);
+    if (!is_sound(snapshot::load_manifest(daemon_->home.objects(), exported.spec.snapshot))) {
+      throw bad_input("{} has code with a path that leaves its folder, which no result file does",
+                      request_->file.native());
+    }
   }
 
-  // As a run whose attempt is under way, which the queue then reads like any other.
-  store::NewRun entry_for(const ExportedRun& exported, const std::string& token) const {
-    const std::string provider(notebook_provider);
-    store::NewRun entry{.run = {.id = free_id(exported.id),
-                                .demand = {.providers = {provider}},
-                                .state = core::State::starting,
-                                .attempt = 1,
-                                .placement = {provider}},
-                        .spec = exported.spec,
-                        .submission = token,
-                        .runs_dir = runs_dir_};
-    config::PreparedRun& prepared = entry.spec.prepared;
+  store::RunSpec spec_of(const ExportedRun& exported) const {
+    store::RunSpec spec = exported.spec;
+    config::PreparedRun& prepared = spec.prepared;
     prepared.name = request_->name.value_or(prepared.name);
     prepared.job.name = request_->name.value_or(prepared.job.name);
     prepared.job.group = request_->group.value_or(prepared.job.group);
-    entry.spec.checkpoints_from.clear();
-    return entry;
-  }
-
-  // One notebook can be run many times, and each time is a run of its own.
-  std::string free_id(const std::string& wanted) const {
-    const bool is_taken =
-        fs::exists(daemon_->home.runs_dir(runs_dir_) / wanted) || has_run(*daemon_, wanted);
-    return is_taken ? random_id(wanted.size()) : wanted;
-  }
-
-  void move_in(const Strings& drafts, const std::vector<store::NewRun>& runs) {
-    const fs::path parent = daemon_->home.runs_dir(runs_dir_);
-    Strings folders;
-    for (const store::NewRun& entry : runs) {
-      folders.push_back(parent / entry.run.id);
-    }
-    made_.add(folders);
-    for (size_t i = 0; i < drafts.size(); ++i) {
-      fs::rename(drafts[i], folders[i]);
-    }
-    sync_to_disk(parent);
+    spec.checkpoints_from.clear();
+    return spec;
   }
 
   daemon::Daemon* daemon_;
   const ImportRequest* request_;
-  MadeFolders made_;
-  fs::path runs_dir_;
-  fs::path scratch_;
+  imports::Drafts drafts_;
   fs::path store_;
   daemon::Submitted result_;
 };
 
 }  // namespace
 
+bool is_result_file(const fs::path& file) {
+  constexpr size_t tar_magic_offset = 257;
+  std::error_code error;
+  const Fd opened = fs::is_regular_file(file, error) ? try_open(file, O_RDONLY) : Fd();
+  return file.native().ends_with(snapshot::result_file_ending) ||
+         (opened && read_at(opened, tar_magic_offset, 5) == "ustar" &&
+          contains(read_at(opened, 0, tar_magic_offset), {"\0", 1}));
+}
+
 daemon::Submitted import_result(daemon::Daemon& served, const ImportRequest& request) {
   if (std::error_code error; !fs::is_regular_file(request.file, error)) {
     throw bad_input("there is no file {}", request.file.native());
   }
-  const auto one_at_a_time = served.submitting.claim("import");
+  const auto one_at_a_time = served.submitting.claim(imports::Drafts::one_at_a_time);
   const std::shared_lock nothing_removed(served.retention);
   return Import(served, request).run();
 }

@@ -1,6 +1,7 @@
 """A notebook as a job's command, and a job as a notebook to run by hand."""
 
 import base64
+import hashlib
 import io
 import json
 import os
@@ -289,6 +290,38 @@ def with_changed_runs(result, change, copy):
             member.size = len(content)
             changed.addfile(member, io.BytesIO(content))
     return copy
+
+
+def test_a_result_file_whose_code_would_leave_its_folder_is_refused(user):
+    # Any file of the project is an object, so the record can name one as its manifest.
+    hashes = []
+    for number, paths in enumerate(
+        [
+            {"files": [{"path": "../escaped"}]},
+            {"symlinks": [{"path": "/escaped", "target": "x"}]},
+            {"folders": ["a/../../escaped"]},
+            {"links": [{"path": "../../../escaped"}]},
+            {"outputs": ["/escaped"]},
+            {"workdir": ".."},
+            {"root": "a/b"},
+            {"outputs": ["../results"]},
+        ]
+    ):
+        file = user.write(f"{number}.py", json.dumps({"format": 1, "root": "/a/b", **paths}))
+        hashes.append(hashlib.sha256(file.read_bytes()).hexdigest())
+    user.run("submit", "--export", "job.ipynb", "--", "true")
+    _, result = run_by_hand(user)
+
+    def with_manifest(manifest):
+        def change(run):
+            return [{**run, "spec": {**run["spec"], "snapshot": manifest}}]
+
+        return with_changed_runs(result, change, user.root / "changed")
+
+    for manifest in hashes[:-1]:
+        assert "leaves its folder" in user.refused("import", with_manifest(manifest))
+    assert "only --name" in user.refused("import", result, "--gpu", "T4")
+    assert user.run("import", with_manifest(hashes[-1])).stdout.strip() == result.stem
 
 
 def test_a_bad_export_or_result_file_is_refused_and_changes_nothing(user):
