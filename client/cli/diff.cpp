@@ -19,6 +19,13 @@ std::string side_text(const Json& difference, const char* side) {
   if (difference.at("section") == "command") {
     return command_text(value);
   }
+  if (difference.at("section") == "undeclared_data" && value.is_object()) {
+    return member(value, "bytes").is_null() ? "read" : "read, " + size_text(value.at("bytes"));
+  }
+  if (difference.at("section") == "undeclared_data" &&
+      exact_text(difference.at("key")).ends_with(".modified")) {
+    return time_text(value);
+  }
   const std::string text =
       brief_text(member(value, "version").is_string() ? value.at("version") : value);
   const bool is_hash =
@@ -41,6 +48,15 @@ void print_code_diff(std::string_view text) {
   }
 }
 
+// The saved configuration's values are params too, and are shown once.
+bool repeats_a_param(const Json& difference, const Json& differences) {
+  return difference.at("section") == "config" &&
+         std::ranges::any_of(differences, [&](const Json& other) {
+           return (other.at("section") == "params" && other.at("key") == difference.at("key")) ||
+                  (other.at("section") == "seed" && difference.at("key") == "seed");
+         });
+}
+
 // A value that is too long for a column gets a line for each side, after the table.
 void print_differences(const Json& answer) {
   constexpr size_t widest_cell = 48;
@@ -50,6 +66,9 @@ void print_differences(const Json& answer) {
   Table wide;
   bool has_narrow = false;
   for (const Json& difference : answer.at("differences")) {
+    if (repeats_a_param(difference, answer.at("differences"))) {
+      continue;
+    }
     const auto [in_a, in_b] = sides_of(difference);
     if (std::max(in_a.size(), in_b.size()) > widest_cell) {
       wide.add({place_of(difference), {a, Colour::dim}, in_a});

@@ -136,18 +136,54 @@ void add_host(Table& table, const Json& fingerprint) {
   }
 }
 
-void add_settings(Table& table, const Json& fingerprint, const char* name) {
-  if (!is_known(table, name, member(fingerprint, name))) {
+void add_settings(Table& table, const Json& sections, const std::string& name) {
+  if (!is_known(table, name, member(sections, name))) {
     return;
   }
   Strings items;
-  for (const auto& [key, value] : fingerprint.at(name).items()) {
+  for (const auto& [key, value] : sections.at(name).items()) {
     if (!value.is_null()) {
-      items.push_back(fmt::format("{}={}", key,
-                                  key.ends_with("_bytes") ? size_text(value) : brief_text(value)));
+      items.push_back(fmt::format(
+          "{}={}", key,
+          key.ends_with("_bytes") && value.is_number() ? size_text(value) : brief_text(value)));
     }
   }
   add_items(table, name, std::move(items), "");
+}
+
+void add_workers(Table& table, const Json& workers) {
+  if (is_known(table, "workers", workers) && member(workers, "count") != 1) {
+    table.add_fact("workers", field(workers, "count"));
+  }
+}
+
+void add_imports(Table& table, const Json& fingerprint) {
+  const Json& imported = member(fingerprint, "imported");
+  if (is_known(table, "imported", imported) && imported.is_array()) {
+    add_items(table, "imported", imported.get<Strings>(), "");
+  }
+  if (const Json& frameworks = member(fingerprint, "frameworks");
+      frameworks != imported && is_known(table, "frameworks", frameworks)) {
+    for (const auto& framework : frameworks.items()) {
+      add_settings(table, frameworks, framework.key());
+    }
+  }
+}
+
+void add_undeclared_data(Table& table, const Json& section) {
+  if (!is_known(table, "undeclared", section)) {
+    return;
+  }
+  for (const auto& [path, entry] : section.items()) {
+    const Json& files = member(entry, "files");
+    const std::string modified = time_text(member(entry, "modified"));
+    Strings facts{short_hash(member(entry, "hash")),
+                  files.is_number() ? count_of(files.get<size_t>(), "file") : "",
+                  size_text(member(entry, "bytes")), modified.empty() ? "" : "modified " + modified,
+                  "on " + field(entry, "filesystem")};
+    std::erase(facts, "");
+    table.add_fact("undeclared", fmt::format("{}: {}", path, join(facts, ", ")));
+  }
 }
 
 }  // namespace
@@ -155,6 +191,7 @@ void add_settings(Table& table, const Json& fingerprint, const char* name) {
 void add_fingerprint_summary(Table& table, const Json& fingerprint) {
   add_cpu(table, member(fingerprint, "cpu"));
   add_gpus(table, member(fingerprint, "gpus"));
+  add_workers(table, member(fingerprint, "workers"));
   add_python(table, member(fingerprint, "python"));
   add_code_and_data(table, fingerprint);
 }
@@ -168,11 +205,15 @@ void add_fingerprint(Table& table, const Json& fingerprint, bool complete) {
   add_gpus(table, member(fingerprint, "gpus"));
   add_host(table, fingerprint);
   add_settings(table, fingerprint, "limits");
+  add_workers(table, member(fingerprint, "workers"));
   add_python(table, member(fingerprint, "python"));
   add_versions(table, fingerprint, "packages", complete ? "" : telling_packages);
+  add_imports(table, fingerprint);
   add_versions(table, fingerprint, "libraries", complete ? "" : telling_libraries);
   add_settings(table, fingerprint, "env");
+  add_settings(table, fingerprint, "config");
   add_code_and_data(table, fingerprint);
+  add_undeclared_data(table, member(fingerprint, "undeclared_data"));
 }
 
 }  // namespace jobctl::cli

@@ -1,2 +1,3 @@
 jobctl_library(fingerprint jobctl_base)
 jobctl_embed(jobctl_fingerprint sitecustomize.py sitecustomize.inc)
+jobctl_embed(jobctl_fingerprint framework_watch.py framework_watch.inc)

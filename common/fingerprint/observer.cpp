@@ -63,7 +63,8 @@ Json Observer::changed_sections() {
   const Json found = probe_or_unknown([&] { return parts_->software.sections(); });
   const bool failed = found.contains("unknown");
   Json changed = Json::object();
-  for (const char* name : {"python", "packages", "libraries"}) {
+  for (const char* name :
+       {"python", "packages", "imported", "frameworks", "libraries", "workers"}) {
     const Json& section = failed ? found : found.at(name);
     if (!parts_->delivered.contains(name) || (!failed && parts_->delivered[name] != section)) {
       changed[name] = parts_->delivered[name] = section;

@@ -22,6 +22,8 @@ struct ObservedJob {
   fs::path cache_dir;        // remembers which package owns which library, which is slow to find
   fs::path root = "/";       // /proc, /sys, /dev and /var are below it
   std::string gpus_unknown;  // why `gpus` is empty, if the job has cards that could not be listed
+  Environment variables;     // those that the command starts with
+  int nodes = 1;
 };
 
 enum class GpuUsed { yes, no, unknown };
@@ -40,9 +42,9 @@ class Observer {
   // that must stay responsive: with assigned cards it waits for nvidia-smi.
   Json sample(const std::vector<pid_t>& pids);
 
-  // Those of `python`, `packages` and `libraries` that differ from what earlier calls returned: all
-  // three the first time, and an empty object if none does. Reads the hook's report, so call it
-  // once more after the job has ended.
+  // Those of `python`, `packages`, `imported`, `frameworks`, `libraries` and `workers` that differ
+  // from what earlier calls returned: all the first time, and an empty object if none does. Reads
+  // the hook's report, so call it once more after the job has ended.
   Json changed_sections();
 
   // The steering variables that the job's main Python started with, which a script or a launcher

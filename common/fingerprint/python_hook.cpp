@@ -9,25 +9,29 @@ namespace {
 constexpr std::string_view hook_source =
 #include "sitecustomize.inc"
     ;
+constexpr std::string_view framework_watch_source =
+#include "framework_watch.inc"
+    ;
 constexpr std::string_view hook_folder_prefix = "jobctl-python-hook-";
 
 // Compares the content: a crash can leave a file that has its name and not its bytes.
-bool install_hook(const fs::path& file) {
-  if (read_text(file) == hook_source) {
+bool install_hook(const fs::path& file, std::string_view source) {
+  if (read_text(file) == source) {
     return true;
   }
-  store_in_cache(file, hook_source);
-  return read_text(file) == hook_source;
+  store_in_cache(file, source);
+  return read_text(file) == source;
 }
 
 }  // namespace
 
 bool enable_python_hook(Environment& env, const fs::path& cache_dir, const fs::path& report_file,
                         const WorkingCopy& copy) {
-  const fs::path folder =
-      cache_dir / (std::string(hook_folder_prefix) + sha256_hex(hook_source).substr(0, 12));
+  const std::string version = Sha256().update(hook_source).update(framework_watch_source).hex();
+  const fs::path folder = cache_dir / (std::string(hook_folder_prefix) + version.substr(0, 12));
   if (!folder.is_absolute() || contains(folder.native(), ":") ||
-      !install_hook(folder / "sitecustomize.py")) {
+      !install_hook(folder / "framework_watch.py", framework_watch_source) ||
+      !install_hook(folder / "sitecustomize.py", hook_source)) {
     return false;
   }
   Strings entries{folder};

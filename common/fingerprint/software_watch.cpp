@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/base/json_values.hpp"
 #include "common/base/process.hpp"
 #include "common/fingerprint/packages.hpp"
 #include "common/fingerprint/reading.hpp"
@@ -66,7 +67,10 @@ Environment python_variables(const ProcessState& process,
 }  // namespace
 
 SoftwareWatch::SoftwareWatch(const ObservedJob& job)
-    : report_file_(job.report_file), copy_(job.copy), catalogue_(job.root, job.cache_dir) {}
+    : report_file_(job.report_file),
+      copy_(job.copy),
+      catalogue_(job.root, job.cache_dir),
+      workers_(job.variables, job.nodes) {}
 
 void SoftwareWatch::add_mapped(std::string_view maps, LibraryPaths& libraries) {
   Mapped mapped;
@@ -91,7 +95,16 @@ size_t SoftwareWatch::add_reported(Python python) {
 
 // sitecustomize.py describes the format.
 void SoftwareWatch::take_record(std::string_view record) {
-  enum RecordField : size_t { cpu, executable, prefix, version, sys_path, maps, field_count };
+  enum RecordField : size_t {
+    cpu,
+    executable,
+    prefix,
+    version,
+    sys_path,
+    maps,
+    notes,
+    field_count
+  };
   const auto fields = split(record, '\0');
   if (fields.size() != field_count) {
     return;
@@ -106,10 +119,25 @@ void SoftwareWatch::take_record(std::string_view record) {
     known = reported_.emplace(facts, index).first;
   }
   Interpreter& interpreter = interpreters_[known->second];
-  interpreter.cpu_seconds =
-      std::max(interpreter.cpu_seconds, parse_double(fields[cpu]).value_or(0));
+  const double cpu_seconds = parse_double(fields[cpu]).value_or(0);
+  interpreter.cpu_seconds = std::max(interpreter.cpu_seconds, cpu_seconds);
   add_mapped(fields[maps], interpreter.libraries);
-  python_started_ = python_started_ || fields[maps].empty();
+  if (const auto parsed = fields[notes].empty() ? std::nullopt : try_parse_json(fields[notes])) {
+    take_notes(*parsed, interpreter, cpu_seconds);
+  }
+}
+
+void SoftwareWatch::take_notes(const Json& notes, Interpreter& interpreter, double cpu_seconds) {
+  if (notes.contains("started_with")) {
+    python_started_ = true;
+    workers_.note_process(notes.at("started_with").get<Environment>());
+  }
+  for (const auto& [name, file] : member(notes, "modules").items()) {
+    interpreter.imported.add_module(name, file);
+  }
+  if (notes.contains("frameworks")) {
+    frameworks_.add(notes, cpu_seconds < working_cpu_seconds ? 0 : cpu_seconds);
+  }
 }
 
 void SoftwareWatch::read_report() {
@@ -211,6 +239,7 @@ void SoftwareWatch::look(const std::vector<ProcessState>& processes) {
       known = &parent->second;
     }
     current[process.pid] = watch(process, known);
+    workers_.note_process(starting_variables(process));
   }
   watched_ = std::move(current);
 }
@@ -234,6 +263,16 @@ const Json& SoftwareWatch::packages_of(const Python& python) {
   return packages_;
 }
 
+Json SoftwareWatch::imported_by(const Interpreter& interpreter) const {
+  Json names = Json::array();
+  for (const std::string& name : interpreter.imported.names(interpreter.python.site_folders)) {
+    if (packages_.contains(name)) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
 LibraryPaths SoftwareWatch::working_libraries() const {
   LibraryPaths libraries = program_libraries_;
   const Interpreter* const chosen = main_interpreter();
@@ -253,6 +292,14 @@ Json SoftwareWatch::sections() {
   Json found;
   found["python"] = chosen ? python_section(chosen->python, copy) : Json();
   found["packages"] = chosen ? packages_of(chosen->python) : Json::object();
+  found["imported"] = chosen ? imported_by(*chosen) : Json::array();
+  found["frameworks"] = frameworks_.section();
+  if (chosen != nullptr && !chosen->reported) {
+    found["imported"] = found["frameworks"] = unknown_because(
+        "Python ran without jobctl's hook; leave python_hook on and PYTHONPATH in place, and "
+        "start it without -I, -E or -S");
+  }
+  found["workers"] = {{"count", std::max(workers_.count(), frameworks_.world_size())}};
   found["libraries"] = catalogue_.section(libraries, copy);
   return found;
 }

@@ -187,7 +187,7 @@ class Attempt {
     prepared_ = true;
     streams_.emplace(folder_, workspace_->shared_folders(), keeper_->pid(), events_);
     watcher_.emplace(
-        workspace_->observed(),
+        workspace_->observed(), workspace_->places(launch_),
         VariableRecord(launch_.env, workspace_->order().env, workspace_->observed().copy, events_),
         events_);
     const OomKills oom_kills;
@@ -272,6 +272,9 @@ class Attempt {
     try {
       workspace_->tidy();
       streams_->finish();
+      if (!probe_stuck_) {
+        watcher_->record_configuration();
+      }
     } catch (const std::exception& error) {
       events_.warn("record-incomplete", error.what());
     }

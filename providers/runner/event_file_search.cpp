@@ -1,10 +1,9 @@
 #include "providers/runner/event_file_search.hpp"
 
 #include <algorithm>
-#include <deque>
-#include <functional>
 
 #include "common/base/text.hpp"
+#include "providers/runner/folder_search.hpp"
 #include "providers/runner/open_files.hpp"
 
 namespace jobctl::runner {
@@ -14,42 +13,12 @@ bool is_event_file_name(const fs::path& path) {
   return contains(path.filename().native(), "tfevents");
 }
 
-// Until `visit` returns false. A folder may vanish meanwhile.
-void list_folder(const fs::path& folder,
-                 const std::function<bool(const fs::directory_entry&)>& visit) {
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; entry != end && visit(*entry);) {
-    entry.increment(error);
-  }
-}
-
-// Breadth first, without following links. The limits keep a data set from using up the search.
 std::vector<fs::path> event_files_below(const std::vector<fs::path>& roots, size_t files_a_folder) {
-  size_t entries_left = 50 * files_a_folder;
-  std::vector<fs::path> files;
-  for (std::deque<fs::path> folders(roots.begin(), roots.end());
-       !folders.empty() && entries_left > 0; folders.pop_front()) {
-    size_t listed = 0;
-    list_folder(folders.front(), [&](const fs::directory_entry& entry) {
-      std::error_code error;
-      const fs::path name = entry.path().filename();
-      const bool passed_over = entry.is_symlink(error) || name == ".git" || name == "site-packages";
-      if (!passed_over && entry.is_directory(error)) {
-        folders.push_back(entry.path());
-      } else if (!passed_over && is_event_file_name(name)) {
-        files.push_back(entry.path());
-      } else {
-        ++listed;
-      }
-      return --entries_left > 0 && listed < files_a_folder;
-    });
-  }
-  return files;
-}
-
-fs::file_time_type time_written(const fs::path& file) {
-  std::error_code error;
-  return fs::last_write_time(file, error);
+  return search_folders(roots, files_a_folder, [](const fs::directory_entry& entry) {
+    std::error_code error;
+    return is_event_file_name(entry.path()) && !entry.is_symlink(error) &&
+           !entry.is_directory(error);
+  });
 }
 
 }  // namespace

@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include "common/fingerprint/reading.hpp"
 #include "common/mirror/folder_scan.hpp"
 
 namespace jobctl::runner {
+namespace {
 
-std::vector<fs::path> files_open_for_writing(pid_t pid) {
+std::vector<fs::path> files_open_for(fs::perms use, pid_t pid) {
   std::vector<fs::path> files;
   std::error_code gone;
   for (fs::directory_iterator descriptor(fmt::format("/proc/{}/fd", pid), gone), end;
@@ -14,9 +16,28 @@ std::vector<fs::path> files_open_for_writing(pid_t pid) {
     std::error_code closed;
     fs::path file = fs::read_symlink(descriptor->path(), closed);
     // The link's own permissions tell how the file was opened.
-    if (file.is_absolute() && (fs::symlink_status(descriptor->path(), closed).permissions() &
-                               fs::perms::owner_write) != fs::perms::none) {
+    if (file.is_absolute() &&
+        (fs::symlink_status(descriptor->path(), closed).permissions() & use) != fs::perms::none) {
       files.push_back(std::move(file));
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+std::vector<fs::path> files_open_for_writing(pid_t pid) {
+  return files_open_for(fs::perms::owner_write, pid);
+}
+
+std::vector<fs::path> files_being_read(pid_t pid) {
+  std::vector<fs::path> files = files_open_for(fs::perms::owner_read, pid);
+  const std::string maps = fingerprint::read_text(fmt::format("/proc/{}/maps", pid));
+  std::string_view previous;
+  for (const std::string_view line : split(maps, '\n')) {
+    const std::string_view path = line.substr(std::min(line.size(), line.find('/')));
+    if (!path.empty() && std::exchange(previous, path) != path) {
+      files.emplace_back(path);
     }
   }
   return files;

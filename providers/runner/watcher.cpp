@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "common/base/json_values.hpp"
 #include "common/base/units.hpp"
 #include "common/fingerprint/sections.hpp"
 #include "providers/runner/process_tree.hpp"
@@ -33,8 +34,13 @@ record::Fingerprinted gpus_event(Json section) {
 
 }  // namespace
 
-Watcher::Watcher(fingerprint::ObservedJob job, VariableRecord variables, EventLog& events)
-    : job_(std::move(job)), variables_(std::move(variables)), events_(events), observer_(job_) {}
+Watcher::Watcher(fingerprint::ObservedJob job, JobPlaces places, VariableRecord variables,
+                 EventLog& events)
+    : job_(std::move(job)),
+      places_(std::move(places)),
+      variables_(std::move(variables)),
+      events_(events),
+      observer_(job_) {}
 
 void Watcher::start(pid_t keeper) {
   if (!job_.gpus.empty()) {
@@ -67,11 +73,16 @@ void Watcher::watch(pid_t keeper) {
   Seconds next_query = job_.gpus.empty() ? first_sample : first_gpu_check;
   for (Seconds pause = first_look; !wait_for_input({job_ended}, deadline_after(pause));) {
     const Seconds now = age();
+    const std::vector<pid_t> pids = processes.living_pids();
+    undeclared_.look(pids);
+    if (uses_hydra_) {
+      hydra_.look(pids);
+    }
     // A sample would hang like the first call of nvidia-smi, and leave the job unobserved.
     if (now < next_query || (asking_for_gpus_ && !has_input(asking_for_gpus_->fd()))) {
-      observer_.look(processes.living_pids());
+      observer_.look(pids);
     } else {
-      Json values = observer_.sample(processes.living_pids());
+      Json values = observer_.sample(pids);
       if (now >= next_sample) {
         events_.append(record::Sampled{std::move(values)});
         next_sample = now + sample_interval(now);
@@ -89,11 +100,30 @@ void Watcher::watch(pid_t keeper) {
   }
 }
 
+void Watcher::add_if_changed(Json& sections, const char* name, Json section) {
+  if (section != recorded_[name]) {
+    sections[name] = recorded_[name] = std::move(section);
+  }
+}
+
 void Watcher::record_changes() {
   if (const Environment* variables = observer_.python_variables()) {
     variables_.record(*variables);
   }
-  if (Json sections = observer_.changed_sections(); !sections.empty()) {
+  Json sections = observer_.changed_sections();
+  if (const Json& imported = member(sections, "imported"); !imported.is_null()) {
+    uses_hydra_ = std::ranges::count(imported, "hydra-core") > 0;
+  }
+  if (uses_hydra_) {
+    add_if_changed(sections, "config", hydra_.while_running());
+  }
+  const std::string earlier_warning = undeclared_data_warning(recorded_["undeclared_data"]);
+  add_if_changed(sections, "undeclared_data", undeclared_.section());
+  if (const std::string warning = undeclared_data_warning(recorded_["undeclared_data"]);
+      warning != earlier_warning) {
+    events_.warn("data-undeclared", warning);
+  }
+  if (!sections.empty()) {
     events_.append(record::Fingerprinted{std::move(sections)});
   }
 }
@@ -142,6 +172,14 @@ bool Watcher::finish(Seconds patience, bool job_failed) {
     judge_gpus("by the job");
   }
   return watched && answered;
+}
+
+void Watcher::record_configuration() {
+  Json sections = Json::object();
+  add_if_changed(sections, "config", hydra_.at_end(uses_hydra_));
+  if (!sections.empty()) {
+    events_.append(record::Fingerprinted{std::move(sections)});
+  }
 }
 
 Json Watcher::usage() {

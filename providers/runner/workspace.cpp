@@ -143,6 +143,8 @@ void Workspace::record_inputs(const record::Launch& launch) const {
 void Workspace::arrange_observation(const record::Launch& launch) {
   observed_.gpus = launch.gpus;
   observed_.cache_dir = launch.cache_dir;
+  observed_.variables = order_.env;
+  observed_.nodes = launch.nodes;
   Strings search_paths{value_of(order_.env, "PATH"), own_variable("PATH")};
   std::erase(search_paths, "");
   observed_.search_path = join(search_paths, ":");
@@ -157,6 +159,20 @@ void Workspace::arrange_observation(const record::Launch& launch) {
       fingerprint::enable_python_hook(order_.env, launch.cache_dir, report, observed_.copy)) {
     observed_.report_file = report;
   }
+}
+
+JobPlaces Workspace::places(const record::Launch& launch) const {
+  JobPlaces places{.folder = folder_,
+                   .cwd = order_.cwd,
+                   .project = copy_ ? copy_->manifest().root : launch.workdir,
+                   .copy = copy_ ? copy_->root() : fs::path(),
+                   .cache_dir = launch.cache_dir,
+                   .objects_dir = launch.objects_dir,
+                   .snapshot = copy_ ? "" : launch.snapshot};
+  for (const record::DataInput& input : launch.data) {
+    places.inputs.push_back(path_for_job(input));
+  }
+  return places;
 }
 
 std::vector<fs::path> Workspace::shared_folders() const {

@@ -9,6 +9,7 @@
 #include "common/record/layout.hpp"
 #include "common/snapshot/working_copy.hpp"
 #include "providers/runner/event_log.hpp"
+#include "providers/runner/job_places.hpp"
 #include "providers/runner/keeper.hpp"
 #include "providers/runner/project_paths.hpp"
 
@@ -28,6 +29,7 @@ class Workspace {
 
   const JobOrder& order() const { return order_; }
   const fingerprint::ObservedJob& observed() const { return observed_; }
+  JobPlaces places(const record::Launch& launch) const;
   // The user's own folders that the job may write to.
   std::vector<fs::path> shared_folders() const;
 

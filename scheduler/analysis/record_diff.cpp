@@ -71,9 +71,10 @@ class SectionComparer {
       return key.empty() ? name : key + "." + name;
     };
     // That is one difference, and not one for each of its details.
-    const bool is_lone_library =
-        section_ == "libraries" && !key.empty() && (a.is_null() || b.is_null());
-    if (!is_lone_library && fits([](const Json& side) { return side.is_object(); })) {
+    const bool has_entries =
+        section_ == "libraries" || section_ == "frameworks" || section_ == "undeclared_data";
+    const bool is_lone_entry = has_entries && !key.empty() && (a.is_null() || b.is_null());
+    if (!is_lone_entry && fits([](const Json& side) { return side.is_object(); })) {
       for (const std::string& name : member_names(a, b)) {
         compare(below(name), member(a, name), member(b, name));
       }

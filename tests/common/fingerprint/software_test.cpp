@@ -115,7 +115,8 @@ TEST_CASE("the owners of libraries are cached until the installer's records chan
 
 TEST_CASE_METHOD(HookedJob, "a job without Python has empty sections, reported once") {
   Observer observer({.report_file = scratch / "report"});
-  CHECK(observer.changed_sections() == R"({"python": null, "packages": {}, "libraries": {}})"_json);
+  CHECK(observer.changed_sections() == R"({"python": null, "packages": {}, "libraries": {},
+      "imported": [], "frameworks": {}, "workers": {"count": 1}})"_json);
   CHECK(observer.changed_sections().empty());
   const Running shell({"sh", "-c", "echo ready; read line"}, {});
   observer.look({shell.pid});
@@ -141,7 +142,8 @@ TEST_CASE_METHOD(HookedJob, "the hook finds a short job's venv behind a launcher
 
 TEST_CASE_METHOD(HookedJob, "the Python that did the work wins over a later one in a venv") {
   const auto record = [&](std::string_view cpu, const fs::path& prefix) {
-    return fmt::format("{1}{0}{2}/bin/python{0}{2}{0}3.9.1{0}{0}{0}\n", '\0', cpu, prefix.native());
+    return fmt::format("{1}{0}{2}/bin/python{0}{2}{0}3.9.1{0}{0}{0}{0}\n", '\0', cpu,
+                       prefix.native());
   };
   scratch.write("tool/pyvenv.cfg", "home = /usr/bin");
   scratch.write("report",
@@ -165,9 +167,57 @@ TEST_CASE_METHOD(HookedJob, "without the hook, /proc gives the same answer") {
   };
   const std::string python = GENERATE(as<std::string>(), "python", system_python);
   output_of({python, "-c", "pass"}, hooked(env));
-  CHECK(seen({python}) == reported());
+  Json from_outside = seen({python});
+  for (const char* section : {"imported", "frameworks"}) {
+    CHECK(from_outside[section].contains("unknown"));
+    from_outside[section] = reported()[section];
+  }
+  CHECK(from_outside == reported());
   CHECK(seen({"venv/bin/python", "-X", "utf8", "-uI"})["packages"] ==
         Json{{"tiny", "1.0"}, {"editable", "3.0"}});
+}
+
+TEST_CASE_METHOD(HookedJob, "imported modules are traced to their distributions") {
+  const Venv venv(scratch, "venv");
+  for (const char* file : {"plain.py", "sklearn/__init__.py", "yaml/__init__.py", "shadowed.py",
+                           "probed.py", "google/protobuf/__init__.py", "google/auth/__init__.py"}) {
+    scratch.write(venv.site / file, "");
+  }
+  for (const char* name : {"plain", "shadowed", "probed", "PyYAML", "mine"}) {
+    install(venv.site, name, "1");
+  }
+  install(venv.site, "scikit_learn", "1", "sklearn/__init__.py,,\n");
+  install(venv.site, "protobuf", "1", "google/protobuf/__init__.py,,\n");
+  install(venv.site, "google_auth", "1", "google/auth/__init__.py,,\n");
+  write_file(venv.site / "PyYAML-1.dist-info/top_level.txt", "_yaml\nyaml\n");
+  write_file(venv.site / "mine-1.dist-info/direct_url.json", R"({"dir_info": {"editable": true}})");
+  scratch.write("project/shadowed.py", "");
+  scratch.write("project/mine.py", "");
+  output_of({venv.python, "-c",
+             "import plain, sklearn, shadowed, google.protobuf, mine, importlib.util\n"
+             "importlib.util.find_spec('probed')\nimport yaml"},
+            hooked(), scratch / "project");
+  CHECK(reported()["imported"] == Json{"mine", "plain", "protobuf", "pyyaml", "scikit-learn"});
+  CHECK(reported()["frameworks"] == Json::object());
+}
+
+TEST_CASE_METHOD(HookedJob, "workers are counted by what a launcher gave them") {
+  const auto count = [](const Environment& given, const Environment& own, int nodes = 1) {
+    const Running process({"/bin/sh", "-c", "echo ready; read line"}, own);
+    Observer observer({.variables = given, .nodes = nodes});
+    observer.look({process.pid});
+    return observer.changed_sections()["workers"]["count"];
+  };
+  CHECK(count({}, {{"OMPI_COMM_WORLD_SIZE", "4"}}) == 4);
+  CHECK(count({}, {{"PMI_SIZE", "3"}, {"WORLD_SIZE", "many"}}) == 3);
+  CHECK(count({{"WORLD_SIZE", "2"}}, {}, 2) == 2);
+  CHECK(count({{"WORLD_SIZE", "2"}}, {{"LOCAL_WORLD_SIZE", "4"}}, 2) == 8);
+  const Environment allocation{{"SLURM_NTASKS", "16"}, {"SLURM_STEP_ID", "0"}, {"PMI_SIZE", "16"}};
+  CHECK(count(allocation, allocation) == 1);
+  CHECK(count(allocation, {{"SLURM_NTASKS", "6"}, {"SLURM_STEP_ID", "1"}}) == 6);
+
+  output_of({system_python, "-c", "pass"}, hooked({{"WORLD_SIZE", "5"}}));
+  CHECK(reported()["workers"] == Json{{"count", 5}});
 }
 
 TEST_CASE_METHOD(HookedJob, "the hook leaves no trace in the job") {
