@@ -8,9 +8,25 @@
 namespace jobctl::csv {
 namespace {
 
+// Where the decimal mark is a comma, a spreadsheet splits at semicolons and misses our quotes, so a
+// cell can begin in the middle of a field.
+std::string without_formulas(std::string_view text) {
+  std::string safe;
+  bool may_begin_cell = true;
+  for (const char c : text) {
+    const std::string_view letter(&c, 1);
+    if (may_begin_cell && contains(safe.empty() ? "=+-@\t\r" : "=+-@", letter)) {
+      safe += '\'';
+    }
+    safe += c;
+    may_begin_cell = contains(";\t\r\n", letter) || (may_begin_cell && contains(" \"", letter));
+  }
+  return safe;
+}
+
 std::string csv_field(std::string text) {
-  if (!text.empty() && contains("=+-@\t\r", text.substr(0, 1)) && !parse_double(text)) {
-    text.insert(text.begin(), '\'');
+  if (!parse_double(text)) {
+    text = without_formulas(text);
   }
   if (text.find_first_of(",\"\r\n") == std::string::npos) {
     return text;

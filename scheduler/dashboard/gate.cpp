@@ -89,9 +89,16 @@ std::optional<http::Response> guard_api(const http::Request& request, const std:
   return std::nullopt;
 }
 
+http::Response page_response(std::string_view name, int status = 200) {
+  const Page page = page_named(name);
+  return {.status = status,
+          .headers = {{"content-type", std::string(page.type)}},
+          .body = std::string(page.content)};
+}
+
 http::Response sign_in(http::Request request, const std::string& token, int64_t port) {
   if (!is_same_secret(request.query.at("token"), token)) {
-    return unauthorised();
+    return page_response("index.html", 401);  // an old bookmark; the page tells how to get in
   }
   request.query.erase("token");
   // Named by the port, so that the dashboards of several machines can be open at once.
@@ -124,16 +131,15 @@ std::optional<http::Response> answer_at_gate(const http::Request& request, const
   if (request.query.contains("token")) {
     return sign_in(request, token, *port);
   }
-  const Page page = page_named(path);
-  return http::Response{.headers = {{"content-type", std::string(page.type)}},
-                        .body = std::string(page.content)};
+  return page_response(path);
 }
 
 void add_protective_headers(http::Response& response) {
   response.headers.insert(
       {{"content-security-policy",
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"},
        {"x-content-type-options", "nosniff"},
        {"x-frame-options", "DENY"},
        {"referrer-policy", "same-origin"},

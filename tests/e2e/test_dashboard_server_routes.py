@@ -236,12 +236,14 @@ def test_a_rerun_with_no_body_has_the_recorded_code_and_variables(user, port):
 
 
 def test_the_exported_ranking_is_the_command_s_and_has_no_formula(user, port):
-    user.submit("--wait", "--name", "=1+1", "--", "sh", "-c", "echo acc=-0.5", "--x=@SUM(A1)")
+    params = ["--param", "x=@SUM(A1)", "--param", 'y=a;=1; "+2";b-c']
+    user.finished("echo acc=-0.5", "--name", "=1+1", *params)
     answer = port.answer("rank", metric="acc", format="csv")
     assert answer.body.decode() == user.run("rank", "--metric", "acc", "--csv").stdout
     assert answer.headers.get_filename() == "ranking.csv"
     (row,) = csv.DictReader(io.StringIO(answer.body.decode()))
     assert (row["name"], row["mean"]) == ("'=1+1", "-0.5")
+    assert (row["params.x"], row["params.y"]) == ("'@SUM(A1)", "a;'=1; \"'+2\";b-c")
 
 
 def test_prometheus_reads_the_metrics(user):
