@@ -176,6 +176,7 @@ paths:
       parameters:
         - {name: path, in: query, required: true, schema: *string}
         - {name: inline, in: query, description: "Serve a PNG, JPEG, GIF or WebP as that image", schema: *boolean}
+        - {name: version, in: query, description: "Ignored; another value makes a browser load the file again", schema: *string}
       responses:
         "200":
           description: The bytes

@@ -28,7 +28,7 @@ constexpr auto routes = std::to_array<Route>({
     {"GET", "runs/{id}/telemetry", get_telemetry, "points from to"},
     {"GET", "runs/{id}/log", get_log, "attempt rank offset tail limit wait"},
     {"GET", "runs/{id}/artifacts", get_artifacts, "attempt"},
-    {"GET", "runs/{id}/file", get_file, "path inline"},
+    {"GET", "runs/{id}/file", get_file, "path inline version"},
     {"POST", "runs/{id}/rerun", post_rerun,
      "options command cwd env umask token dry_run yes ask export"},
     {"GET", "upload", get_upload, "token"},
