@@ -84,6 +84,12 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
+def seconds_for(port, route, query):
+    began = time.perf_counter()
+    assert port.get(route, **query)
+    return time.perf_counter() - began
+
+
 def measure(user):
     user.finished("true", "--name", "long")
     user.run("daemon", "stop")
@@ -94,17 +100,18 @@ def measure(user):
     assert port.answer("runs").headers["jobctl-total"] == str(RUNS)
     curve = port.get("runs/long/curves")["loss"]
     assert curve["count"] == POINTS and curve["y"][curve["x"].index(SPIKE)] == 9
-    pid = user.daemon_pid()
-    print("median  daemon's CPU")
+    print("  first   median  daemon's CPU")
     for route, query in REQUESTS:
-        times, cpu_before = [], cpu_seconds(pid)
-        for _ in range(5):
-            began = time.perf_counter()
-            assert port.get(route, **query)
-            times.append(time.perf_counter() - began)
+        # A new daemon, since it keeps in memory what a search has read.
+        user.kill_daemon()
+        pid = user.daemon_pid()
+        first = seconds_for(port, route, query)
+        cpu_before = cpu_seconds(pid)
+        times = [seconds_for(port, route, query) for _ in range(5)]
         shown = " ".join(f"{name}={value}" for name, value in query.items())
         wall, cpu = statistics.median(times), (cpu_seconds(pid) - cpu_before) / len(times)
-        print(f"{1000 * wall:4.0f} ms  {1000 * cpu:4.0f} ms  {route} {shown}", flush=True)
+        figures = "  ".join(f"{1000 * seconds:4.0f} ms" for seconds in (first, wall, cpu))
+        print(f"{figures}  {route} {shown}", flush=True)
 
 
 def main():

@@ -7,6 +7,7 @@ import "./styles/parts.css";
 import "./styles/tables.css";
 import "./styles/charts.css";
 import "./styles/views.css";
+import "./styles/findings.css";
 import { stayConnected } from "./api/connection";
 import { handleLinks } from "./app/address";
 import { handleKeys } from "./app/keyboard";

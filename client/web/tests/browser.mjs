@@ -1,6 +1,7 @@
 // Chromium and the command line, for a user whose environment pytest has set up.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
@@ -12,6 +13,8 @@ export function jobctl(...words) {
 export const show = (run) => JSON.parse(jobctl("show", "--json", run));
 export const shell = (script, ...options) => jobctl("submit", ...options, "--", "sh", "-c", script);
 export const waitFor = (file) => `until [ -e ${process.cwd()}/../${file} ]; do sleep 0.1; done`;
+
+export const open = (file) => writeFileSync(`../${file}`, "");
 
 /** Retries until `check` no longer throws. */
 export async function eventually(check) {
@@ -71,6 +74,18 @@ export function scene(name, steps, expected = /(?!)/) {
       [],
     );
   });
+}
+
+/** For a look at the page as it is now, in each theme and narrow, if a folder is named. */
+export async function picture(name) {
+  const folder = process.env.JOBCTL_TEST_PICTURES;
+  const looks = { narrow: ["light", 390], dark: ["dark", 1360], light: ["light", 1360] };
+  for (const [look, [colorScheme, width]] of folder ? Object.entries(looks) : []) {
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 860 });
+    await sleep(500);
+    await page.screenshot({ path: `${folder}/${name}-${look}.png`, fullPage: true });
+  }
 }
 
 export const sees = (text, within = page) => within.getByText(text).first().waitFor();

@@ -10,12 +10,14 @@ import {
   follow,
   ink,
   jobctl,
+  open,
   page,
   press,
   scene,
   sees,
   shell,
   show,
+  waitFor,
 } from "./browser.mjs";
 
 const log = page.getByRole("log");
@@ -82,6 +84,20 @@ scene(
   },
   /status of 4\d\d/,
 );
+
+scene("a preview follows a picture that the job draws again", async () => {
+  // Of one size, as a plot's next version may well be.
+  for (const width of [40, 50]) {
+    const shot = await page.screenshot({ clip: { x: 0, y: 0, width, height: 30 } });
+    writeFileSync(`shot-${width}`, Buffer.concat([shot], 8000));
+  }
+  const run = shell(`cp shot-40 plot.png; ${waitFor("redraw")}; cp shot-50 plot.png`);
+  await page.goto(`/runs/${run}?tab=artifacts`);
+  const width = () => page.getByAltText("plot.png").evaluate((image) => image.naturalWidth);
+  await becomes(width, 40);
+  open("redraw");
+  await becomes(width, 50);
+});
 
 scene("the log renders colours and progress bars as a terminal would", async () => {
   const text = [
@@ -161,6 +177,13 @@ scene("the runs table pages", async () => {
   await press("Cancel runs");
   await press("Cancel the runs");
   await becomes(() => column("Runs", "State"), Array(50).fill("cancelled"));
+});
+
+scene("a spike at a repeated last step is within the chart", async () => {
+  const run = shell("printf 'step=%s loss=%s\\n' 1 1 2 2 3 1 3 900", "--wait");
+  await page.goto(`/runs/${run}`);
+  const loss = page.getByRole("figure", { name: "loss" });
+  await eventually(async () => assert.ok((await ink(loss)).middle > 0.7));
 });
 
 scene("a million points keep their spike, and zooming fetches the detail", async () => {

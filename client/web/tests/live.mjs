@@ -10,6 +10,7 @@ import {
   follow,
   ink,
   jobctl,
+  open,
   origin,
   page,
   press,
@@ -22,7 +23,6 @@ import {
   waitFor,
 } from "./browser.mjs";
 
-const open = (gate) => writeFileSync(`../${gate}`, "");
 const dialog = page.getByRole("dialog");
 let training;
 
@@ -43,6 +43,7 @@ scene(
     }
     for (const [path, words] of [
       ["/runs/nope", "No such run"],
+      ["/runs/%ff", "No such run"],
       ["/sweeps/nope", "No such sweep"],
       ["/nope", "No such page"],
       ["/compare?run=nope", "There is no run nope"],
@@ -161,5 +162,15 @@ scene("a browser without the cookie is told how to get in", async () => {
   await stranger.goto(`${origin}/runs`);
   await sees("jobctl dashboard", stranger);
   assert.ok(!(await stranger.content()).includes(training));
+  await stranger.goto(`${origin}/runs?token=old`);
+  await sees("This browser is not signed in", stranger);
+
+  // The file on which `jobctl dashboard` starts a browser is another site to the strict cookie.
+  writeFileSync("../../tools/xdg-open", "#!/bin/sh\n", { mode: 0o755 });
+  process.env.DISPLAY = ":7";
+  jobctl("dashboard");
+  await stranger.goto(`file://${process.env.JOBCTL_HOME}/dashboard.html`);
+  await sees(training, stranger);
+  assert.equal(stranger.url(), `${origin}/`);
   await stranger.close();
 });

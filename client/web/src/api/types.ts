@@ -59,6 +59,8 @@ export interface Attempt {
 }
 
 export interface FullRun extends Run {
+  /** One for each warning. */
+  warning_codes: string[];
   attempts: Attempt[];
   fingerprint: Record<string, unknown> | null;
   job: { nodes?: number } & Record<string, unknown>;
@@ -121,6 +123,7 @@ export interface Artifact {
   name: string;
   path: string;
   size: number;
+  modified_at: number;
   link: string | null;
 }
 
@@ -195,4 +198,34 @@ export interface FullSweep extends Sweep {
   leaders: RankRow[];
   winner: (RankRow & { confirmed: boolean; rerun: string }) | null;
   importances: { name: string; share: number }[];
+}
+
+export interface Finding {
+  cause: string;
+  affects: "results" | "speed" | "both";
+  confidence: "confirmed" | "likely" | "possible";
+  summary: string;
+  evidence: string[];
+  advice: string;
+}
+
+export type Phases = Record<"queue" | "startup" | "training", number | null>;
+
+export interface Speed {
+  ratio: number;
+  hardware_ratio: number | null;
+  unexplained_ratio: number | null;
+  hardware_source: "probe" | "peak" | "same" | null;
+  differs: boolean;
+  notes: string[];
+  a: Phases;
+  b: Phases;
+}
+
+export interface Explanation {
+  verdict: string;
+  findings: Finding[];
+  first_divergence: { metric: string; step: number } | null;
+  speed: Speed | null;
+  unknown: { what: string; runs: string[]; how: string }[];
 }

@@ -26,11 +26,20 @@ const sections = [
 // The navigation leads back to each section as it was left.
 const lastQueries = new Map<string, string>();
 
+/** A mangled address names no run, which its view then says. */
+function decoded(segment: string): string {
+  try {
+    return decodeURIComponent(segment);
+  } catch {
+    return segment;
+  }
+}
+
 function Page({ section, id }: { section: string; id: string }) {
   const [error] = useErrorBoundary((fault) => console.error(fault));
   if (error) return <Empty title="This view failed">{String(error)}</Empty>;
-  if (id && section === "/runs") return <RunView reference={decodeURIComponent(id)} />;
-  if (id && section === "/sweeps") return <SweepView reference={decodeURIComponent(id)} />;
+  if (id && section === "/runs") return <RunView reference={decoded(id)} />;
+  if (id && section === "/sweeps") return <SweepView reference={decoded(id)} />;
   const View = sections.find(({ path }) => path === section)?.View;
   if (View && !id) return <View />;
   return (

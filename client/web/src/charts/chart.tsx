@@ -94,7 +94,7 @@ export function Chart(props: Picture & { label: string }) {
     };
   }, [shape]);
 
-  useLayoutEffect(() => plot.current?.setData(data), [data, zoom?.[0], zoom?.[1]]);
+  useLayoutEffect(() => plot.current?.setData(data), [data, zoom?.[0], zoom?.[1], props.mark?.x]);
 
   const onKeyDown = (event: KeyboardEvent) => {
     const { min = 0, max = 1 } = plot.current?.scales.x ?? {};

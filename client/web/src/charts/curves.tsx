@@ -2,9 +2,9 @@ import type { RefObject } from "preact";
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { get, type Query, runRoute } from "../api/client";
 import { useLive } from "../api/live";
-import { type Curve, isFinished, type Run } from "../api/types";
+import { type Curve, type Explanation, isFinished, type Run } from "../api/types";
 import { numberIn, setQuery, useQuery } from "../app/address";
-import { byInterest, figure, namesIn, own, plural } from "../app/format";
+import { byInterest, count, figure, namesIn, own, plural } from "../app/format";
 import { Empty, Notice } from "../parts/basics";
 import { Choice, Filter, Switch } from "../parts/controls";
 import { Chart } from "./chart";
@@ -48,7 +48,12 @@ function useCurves(runs: Run[], metric: string, query: Query, isWanted: boolean)
   });
 }
 
-function MetricChart({ runs, metric }: { runs: Run[]; metric: string }) {
+interface CurvesProps {
+  runs: Run[];
+  parting?: Explanation["first_divergence"];
+}
+
+function MetricChart({ runs, metric, parting }: CurvesProps & { metric: string }) {
   const query = useQuery();
   const xKind = query.get("x") === "time" ? "time" : "step";
   const zoomName = `${xKind}.${metric}`;
@@ -68,6 +73,10 @@ function MetricChart({ runs, metric }: { runs: Run[]; metric: string }) {
 
   const onZoom = (range: Range | null) => setQuery({ [zoomName]: rangeText(range) });
   const total = curves?.reduce((sum, curve) => sum + curve.count, 0);
+  const mark =
+    parting?.metric === metric && xKind === "step"
+      ? { x: parting.step, label: `they part at step ${count(parting.step)}` }
+      : undefined;
   const [only] = runs.length === 1 ? runs : [];
   return (
     <figure class="panel" ref={card} aria-label={metric}>
@@ -90,6 +99,7 @@ function MetricChart({ runs, metric }: { runs: Run[]; metric: string }) {
           lines={lines}
           xKind={xKind}
           isLog={query.has("log")}
+          mark={mark}
           zoom={zoom}
           onZoom={onZoom}
         />
@@ -120,7 +130,7 @@ function Smoothing() {
   );
 }
 
-export function Curves({ runs }: { runs: Run[] }) {
+export function Curves({ runs, parting }: CurvesProps) {
   const filter = (useQuery().get("metrics") ?? "").toLowerCase();
   // A metric that turns up later goes last, so that no chart moves.
   const order = useRef<string[]>([]);
@@ -148,7 +158,7 @@ export function Curves({ runs }: { runs: Run[] }) {
       {shown.length === 0 && <Empty title="No metric matches">Change the filter.</Empty>}
       <div class="chart-grid">
         {shown.map((metric) => (
-          <MetricChart key={metric} runs={runs} metric={metric} />
+          <MetricChart key={metric} runs={runs} metric={metric} parting={parting} />
         ))}
       </div>
     </>

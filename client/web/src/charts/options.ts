@@ -9,6 +9,8 @@ export interface Picture {
   /** The range that the y axis covers at least. */
   yCovers?: Range;
   formatY?: (value: number) => string;
+  /** An upright line, with words. */
+  mark?: { x: number; label: string };
   zoom?: Range | null;
   onZoom?: (range: Range | null) => void;
 }
@@ -110,6 +112,17 @@ function padded(low: number | null, high: number | null, share: number): Range {
   return [low - margin, high + margin];
 }
 
+function placeMark(plot: uPlot, mark: Picture["mark"]): void {
+  plot.over.querySelector(".mark")?.remove();
+  const { min, max } = plot.scales.x ?? {};
+  if (!mark || min === undefined || max === undefined || mark.x < min || mark.x > max) return;
+  const share = (mark.x - min) / (max - min);
+  const line = plot.over.appendChild(document.createElement("div"));
+  line.className = share > 0.6 ? "mark late" : "mark";
+  line.style.left = `${100 * share}%`;
+  line.appendChild(document.createElement("span")).textContent = mark.label;
+}
+
 /** `current` gives the latest picture, since a plot outlives many. */
 export function plotOptions(
   current: () => Picture,
@@ -135,7 +148,8 @@ export function plotOptions(
     series: [{}, ...current().lines.map(seriesOf)],
     axes: axesOf(current),
     scales: {
-      x: { time: false, range: (_plot, low, high) => current().zoom ?? padded(low, high, 0) },
+      // With no margin at all, uPlot scales y to only the first of the points that share the last x.
+      x: { time: false, range: (_plot, low, high) => current().zoom ?? padded(low, high, 1e-9) },
       y: { range: yRange },
     },
     cursor: {
@@ -149,6 +163,10 @@ export function plotOptions(
         },
       },
     },
-    hooks: { setSelect: [zoomToSelection], setCursor: [onCursor] },
+    hooks: {
+      setSelect: [zoomToSelection],
+      setCursor: [onCursor],
+      draw: [(plot) => placeMark(plot, current().mark)],
+    },
   };
 }

@@ -52,6 +52,9 @@ export function Log({ run, attempt, rank, isFinal, children }: LogProps) {
   const isMoving = useRef(false);
   const jumped = useRef(false);
 
+  // Not a new component for each log, which would take the focus from the selector that chose it.
+  useLayoutEffect(() => setFollows(true), [log]);
+
   const refresh = () =>
     log.inTurn(() => (follows || !log.isLoaded ? log.catchUp() : log.measure()));
   const { error } = useLive([attempt, rank, follows], refresh, { paceMs: 250, isFinal });

@@ -58,10 +58,16 @@ export function Empty({
   return (
     <div class="empty">
       <h2>{title}</h2>
-      <p>{children}</p>
+      <p>{typeof children === "string" ? <Prose text={children} /> : children}</p>
       {command && <pre class="command">{command}</pre>}
     </div>
   );
+}
+
+/** A sentence of the daemon's, which puts commands between backticks. */
+export function Prose({ text }: { text: string }) {
+  const parts = text.split(/`([^`]+)`/);
+  return <>{parts.map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
 }
 
 export function Notice({
@@ -71,7 +77,7 @@ export function Notice({
   return (
     <p class={`notice ${kind}`}>
       <strong>{kind}</strong>
-      <span>{children}</span>
+      <span>{typeof children === "string" ? <Prose text={children} /> : children}</span>
     </p>
   );
 }

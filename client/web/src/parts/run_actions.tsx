@@ -72,7 +72,7 @@ export function RunActions({ run }: { run: Run }) {
       {run.state === "queued" &&
         (run.paused ? button("Resume", resume) : button("Priority", reprioritise))}
       {isFinished(run.state)
-        ? button("Rerun", rerun)
+        ? run.provider !== "imported" && button("Rerun", rerun)
         : button("Cancel", () => cancelRuns([run.id], `${run.name} (${run.id})`))}
     </span>
   );

@@ -1,9 +1,10 @@
 import { get } from "../../api/client";
 import { useLive } from "../../api/live";
 import { type Diff, isFinished, type Run } from "../../api/types";
-import { commandLine, count, exact } from "../../app/format";
+import { commandLine, count } from "../../app/format";
 import { Notice, Panel, Pending } from "../../parts/basics";
 import { type Column, Table } from "../../parts/table";
+import { flatten } from "../run/fingerprint";
 
 type Difference = Diff["differences"][number];
 
@@ -12,8 +13,14 @@ const mostCodeLines = 5000;
 
 function side({ section }: Difference, value: unknown) {
   if (value === null) return <span class="muted">absent</span>;
-  if (!Array.isArray(value)) return exact(value);
-  return section === "command" ? commandLine(value) : value.map(exact).join(" ");
+  if (section === "command" && Array.isArray(value)) return commandLine(value);
+  return flatten(value)
+    .map(([name, text]) => (name ? `${name}: ${text}` : text))
+    .join(", ");
+}
+
+function reasonsFor({ a, b }: Diff["unknown"][number]): string {
+  return a === b ? `Both: ${a}.` : [a && `A: ${a}.`, b && `B: ${b}.`].join(" ");
 }
 
 function CodeDiff({ text }: { text: string }) {
@@ -60,7 +67,7 @@ export function Differences({ a, b }: { a: Run; b: Run }) {
     { key: "key", title: "Key", width: 200, wraps: true, cell: (row) => row.key },
     {
       key: "a",
-      title: `${a.name} ${a.id}`,
+      title: `A: ${a.name} ${a.id}`,
       width: 200,
       grows: true,
       wraps: true,
@@ -68,7 +75,7 @@ export function Differences({ a, b }: { a: Run; b: Run }) {
     },
     {
       key: "b",
-      title: `${b.name} ${b.id}`,
+      title: `B: ${b.name} ${b.id}`,
       width: 200,
       grows: true,
       wraps: true,
@@ -78,10 +85,9 @@ export function Differences({ a, b }: { a: Run; b: Run }) {
   return (
     <>
       <Panel title="Differences" note={count(differences.length)}>
-        {unknown.map(({ section, key, a: why, b: otherWhy }) => (
-          <Notice key={section + key} kind="note">
-            {section} {key} cannot be compared. {why && `${a.id}: ${why}.`}{" "}
-            {otherWhy && `${b.id}: ${otherWhy}.`}
+        {unknown.map((gap) => (
+          <Notice key={gap.section + gap.key} kind="note">
+            {`${gap.section} ${gap.key} cannot be compared. ${reasonsFor(gap)}`}
           </Notice>
         ))}
         {differences.length ? (
@@ -95,9 +101,15 @@ export function Differences({ a, b }: { a: Run; b: Run }) {
           <p class="nothing">Nothing that was recorded differs.</p>
         )}
       </Panel>
-      <Panel title="Code" note={`from ${a.id} to ${b.id}`}>
-        {code ? <CodeDiff text={code} /> : <p class="nothing">No difference in the stored code.</p>}
-      </Panel>
+      {(code || !unknown.some(({ section }) => section === "code")) && (
+        <Panel title="Code" note="from A to B">
+          {code ? (
+            <CodeDiff text={code} />
+          ) : (
+            <p class="nothing">No difference in the stored code.</p>
+          )}
+        </Panel>
+      )}
     </>
   );
 }

@@ -10,6 +10,7 @@ import { idOf, runColumn, runColumns } from "../../parts/run_columns";
 import { type Column, Table } from "../../parts/table";
 import { RunAdder } from "./adder";
 import { Differences } from "./differences";
+import { Explained, useExplanation } from "./explanation";
 
 /** A run as the URL names it, which may be by its name. */
 type Chosen = Run & { reference: string };
@@ -41,8 +42,14 @@ function Legend({ runs, remove }: { runs: Chosen[]; remove: (references: string[
       .slice(0, 4)
       .map((name) => `metrics.${name}`),
   ];
+  const line = (index: number) => (
+    <span class="field">
+      <Swatch colour={index} />
+      {runs.length === 2 && "AB"[index]}
+    </span>
+  );
   const columns: Column<Chosen>[] = [
-    { key: "line", title: "Line", width: 48, cell: (run) => <Swatch colour={runs.indexOf(run)} /> },
+    { key: "line", title: "Line", width: 60, cell: (run) => line(runs.indexOf(run)) },
     runColumns.name,
     runColumns.state,
     runColumns.duration,
@@ -78,11 +85,12 @@ function Comparison({ references }: { references: string[] }) {
     () => loadRuns(references, live.data?.runs ?? []),
     { paceMs: 1000 },
   );
+  const [a, b] = live.data?.runs.length === 2 ? live.data.runs : [];
+  const explanation = useExplanation(a, b);
   if (!live.data) return <Pending of={live} />;
   const { runs, missing } = live.data;
   const remove = (gone: string[]) =>
     setQuery({ run: references.filter((one) => !gone.includes(one)) });
-  const [a, b] = runs.length === 2 ? runs : [];
   return (
     <>
       {missing.length > 0 && (
@@ -93,8 +101,9 @@ function Comparison({ references }: { references: string[] }) {
           </button>
         </Notice>
       )}
+      {a && b && <Explained a={a} b={b} live={explanation} />}
       {runs.length > 0 && <Legend runs={runs} remove={remove} />}
-      {runs.length > 0 && <Curves runs={runs} />}
+      {runs.length > 0 && <Curves runs={runs} parting={explanation.data?.first_divergence} />}
       {a && b && <Differences a={a} b={b} />}
     </>
   );

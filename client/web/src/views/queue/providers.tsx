@@ -76,6 +76,16 @@ function CapacityTile({ provider, runs }: { provider: Provider; runs: Run[] }) {
   );
 }
 
+/** One that has never answered has no slots. */
+const hasCapacity = ({ running, slots }: Provider) => running !== undefined && slots !== 0;
+
+/** This machine, then those with cards, which take a row each, then the rest, which share rows. */
+export function inShownOrder(providers: Provider[]): Provider[] {
+  const place = (one: Provider) =>
+    one.name === "local" ? 0 : one.gpus?.length ? 1 : hasCapacity(one) ? 2 : 3;
+  return providers.toSorted((a, b) => place(a) - place(b));
+}
+
 export function ProviderPanel({
   provider,
   active,
@@ -97,7 +107,7 @@ export function ProviderPanel({
       {provider.problems.map((problem) => (
         <Notice key={problem}>{problem}</Notice>
       ))}
-      {provider.running !== undefined && (
+      {hasCapacity(provider) && (
         <ul class="tiles">
           <CapacityTile
             provider={provider}

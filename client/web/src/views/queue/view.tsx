@@ -14,7 +14,7 @@ import { Empty, Notice, Panel, Pending, Stat } from "../../parts/basics";
 import { actionsColumn, idOf, runColumns } from "../../parts/run_columns";
 import { type Column, Table } from "../../parts/table";
 import { perform } from "../../parts/toast";
-import { ProviderPanel } from "./providers";
+import { inShownOrder, ProviderPanel } from "./providers";
 
 // The same widths in all three lists, so that their columns line up.
 const { state, duration, submitted_at, ended_at } = runColumns;
@@ -92,7 +92,7 @@ export function QueueView() {
   const cards = providers.flatMap((one) => one.gpus ?? []);
   const free = cards.filter((card) => card.booked === 0 && !card.busy);
   const unpriced = spending?.unknown_runs
-    ? `${plural(spending.unknown_runs, "run")} without a price`
+    ? `${plural(spending.unknown_runs, "run")} unpriced`
     : "estimated";
   return (
     <>
@@ -116,7 +116,7 @@ export function QueueView() {
         </Stat>
       </dl>
       <div class="providers">
-        {providers.map((one) => (
+        {inShownOrder(providers).map((one) => (
           <ProviderPanel
             key={one.name}
             provider={one}

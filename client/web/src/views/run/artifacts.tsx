@@ -1,9 +1,9 @@
 import { useState } from "preact/hooks";
-import { apiUrl, get, runRoute } from "../../api/client";
+import { apiUrl, get, type Query, runRoute } from "../../api/client";
 import { useLive } from "../../api/live";
 import { type Artifact, type FullRun, isFinished } from "../../api/types";
 import { useQuery } from "../../app/address";
-import { size } from "../../app/format";
+import { moment, size } from "../../app/format";
 import { Empty, Pending } from "../../parts/basics";
 import { Filter, Pager, pageIn } from "../../parts/controls";
 import { type Column, Table } from "../../parts/table";
@@ -47,8 +47,8 @@ export function Artifacts({ run }: { run: FullRun }) {
   const filter = (query.get("files") ?? "").toLowerCase();
   const found = live.data.artifacts.filter(({ name }) => name.toLowerCase().includes(filter));
   const shown = found.slice((pageIn(query) - 1) * pageSize, pageIn(query) * pageSize);
-  const urlOf = ({ path }: Artifact, inline?: true) =>
-    apiUrl(runRoute(run.id, "file"), { path, inline });
+  const urlOf = ({ path }: Artifact, more?: Query) =>
+    apiUrl(runRoute(run.id, "file"), { path, ...more });
   const nameCell = (file: Artifact) =>
     file.link === null ? (
       <a href={urlOf(file)} download={file.name.split("/").at(-1)}>
@@ -64,6 +64,7 @@ export function Artifacts({ run }: { run: FullRun }) {
     );
   const columns: Column<Artifact>[] = [
     { key: "name", title: "File", width: 220, grows: true, cell: nameCell },
+    { key: "time", title: "Written", width: 124, cell: (file) => moment(file.modified_at) },
     { key: "size", title: "Size", width: 100, isNumber: true, cell: (file) => size(file.size) },
   ];
   return (
@@ -79,8 +80,11 @@ export function Artifacts({ run }: { run: FullRun }) {
       </div>
       <ul class="previews">
         {shown.filter(isPicture).map((file) => (
-          // The fragment makes the browser load a picture again that the job has redrawn.
-          <Preview key={file.path} name={file.name} url={`${urlOf(file, true)}#${file.size}`} />
+          <Preview
+            key={file.path}
+            name={file.name}
+            url={urlOf(file, { inline: true, version: file.modified_at })}
+          />
         ))}
       </ul>
       <div class="panel">

@@ -68,6 +68,7 @@ function FactPanel({ title, facts }: { title: string; facts: [string, string][] 
 
 export function Details({ run }: { run: FullRun }) {
   const { command: _, ...settings } = run.job;
+  const command = commandLine(run.command);
   return (
     <>
       <Panel title="Attempts">
@@ -86,7 +87,7 @@ export function Details({ run }: { run: FullRun }) {
         <Panel title="Run">
           <Facts
             facts={[
-              ["command", <code key="command">{commandLine(run.command)}</code>],
+              ["command", command && <code key="command">{command}</code>],
               ["seed", exact(run.seed)],
               ["priority", exact(run.priority)],
               ["submitted", moment(run.submitted_at)],

@@ -1,12 +1,13 @@
 import { get, runRoute } from "../../api/client";
 import { useLive } from "../../api/live";
-import { type FullRun, isFinished } from "../../api/types";
+import { type Explanation, type FullRun, isFinished } from "../../api/types";
 import { address, link, numberIn, useQuery, useTitle } from "../../app/address";
 import { commandLine, cost, duration, moment } from "../../app/format";
 import { Curves } from "../../charts/curves";
 import { Log } from "../../log/view";
-import { Empty, Facts, Notice, Pending, State } from "../../parts/basics";
+import { Empty, Facts, Notice, Panel, Pending, State } from "../../parts/basics";
 import { Choice } from "../../parts/controls";
+import { Findings } from "../../parts/findings";
 import { RunActions } from "../../parts/run_actions";
 import { Artifacts } from "./artifacts";
 import { Details } from "./details";
@@ -23,13 +24,7 @@ function RunLog({ run }: { run: FullRun }) {
   const attempt = Math.floor(numberIn(query, "attempt", 0, attempts)) || attempts;
   const rank = Math.floor(numberIn(query, "node", 0, nodes - 1));
   return (
-    <Log
-      key={`${attempt}/${rank}`}
-      run={run.id}
-      attempt={attempt}
-      rank={rank}
-      isFinal={isFinished(run.state)}
-    >
+    <Log run={run.id} attempt={attempt} rank={rank} isFinal={isFinished(run.state)}>
       {attempts > 1 && (
         <Choice
           label="Attempt"
@@ -52,6 +47,14 @@ const tabs = [
 ] as const;
 
 function Summary({ run }: { run: FullRun }) {
+  const live = useLive(run.id, () => get<Explanation>("explain", { a: run.id }), {
+    isFinal: isFinished(run.state),
+    paceMs: 5000,
+  });
+  const findings = (!live.isStale && live.data?.findings) || [];
+  const warnings = run.warnings.filter(
+    (_, index) => !findings.some(({ cause }) => cause === run.warning_codes[index]),
+  );
   return (
     <>
       <div class="title">
@@ -77,9 +80,14 @@ function Summary({ run }: { run: FullRun }) {
           {run.reason}
         </Notice>
       )}
-      {run.warnings.map((warning) => (
+      {warnings.map((warning) => (
         <Notice key={warning}>{warning}</Notice>
       ))}
+      {findings.length > 0 && (
+        <Panel title="Findings">
+          <Findings findings={findings} />
+        </Panel>
+      )}
     </>
   );
 }

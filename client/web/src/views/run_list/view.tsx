@@ -77,7 +77,7 @@ export function RunsView() {
   };
   const live = useLive(wanted, () => getRuns(wanted), { paceMs: 1000, ticks: true });
   const names = useLive([group], () => get<Names>("columns", { group }), { paceMs: 5000 }).data;
-  const groups = useLive("groups", () => get<Names>("columns"), { paceMs: 5000 }).data?.groups;
+
   const providers = useLive("providers", () => get<Provider[]>("providers", { quick: true }), {
     isFinal: true,
   }).data;
@@ -113,7 +113,7 @@ export function RunsView() {
       <div class="toolbar">
         <Filter label="Filter runs" name="q" hint="Filter: resnet lr=0.01 val_acc>0.9" />
         <Choice label="State" name="state" options={[["", "any"], ...runStates]} />
-        <Choice label="Group" name="group" options={[["", "any"], ...(groups ?? [])]} />
+        <Choice label="Group" name="group" options={[["", "any"], ...(names?.groups ?? [])]} />
         <Choice
           label="Provider"
           name="provider"
