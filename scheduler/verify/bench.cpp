@@ -15,9 +15,6 @@ Bench::Bench(daemon::Daemon& served, daemon::SubmitRequest request, const std::s
       request_(std::move(request)),
       a_(load_side(served, "A", a)),
       b_(load_side(served, "B", b)) {
-  if (a == b) {
-    throw bad_input("both are run {}; --verify needs two runs", a);
-  }
   if (!a_.manifest) {
     throw bad_input(
         "run {} cannot be repeated: it ran in place, in a folder that was too large to record; "

@@ -11,6 +11,8 @@
 #include "config/locations.hpp"
 #include "config/lr_scaling.hpp"
 #include "config/word_lists.hpp"
+#include "scheduler/explain/rules.hpp"
+#include "scheduler/explain/setup.hpp"
 #include "scheduler/verify/command_slots.hpp"
 #include "scheduler/verify/mixed_snapshot.hpp"
 
@@ -372,17 +374,16 @@ class Mixer {
   }
 
   std::string cause_of_variable(std::string_view name) const {
-    if (contains(name, "THREADS") || name == "LOKY_MAX_CPU_COUNT") {
+    if (config::is_one_of(name, explain::thread_variables)) {
       return "threads";
     }
-    if (contains(name, "TF32")) {
+    if (config::is_one_of(name, explain::precision_variables)) {
       return "precision";
     }
     if (name.ends_with("SEED")) {
       return "seed";
     }
-    if (name.ends_with("_CPU_ISA") || name.ends_with("_CPU_FEATURES") ||
-        config::is_one_of(name, "ATEN_CPU_CAPABILITY MKL_ENABLE_INSTRUCTIONS OPENBLAS_CORETYPE")) {
+    if (config::is_one_of(name, explain::instruction_set_variables)) {
       return "cpu-isa";
     }
     if (name.starts_with("LD_")) {

@@ -5,6 +5,7 @@
 #include "common/base/json_values.hpp"
 #include "scheduler/analysis/code_diff.hpp"
 #include "scheduler/analysis/record_diff.hpp"
+#include "scheduler/explain/words.hpp"
 #include "scheduler/store/attempts.hpp"
 #include "scheduler/verify/wording.hpp"
 
@@ -155,16 +156,11 @@ class Reporter {
         sections[difference.section].push_back(difference.key);
       }
     }
-    constexpr size_t most_named = 4;
-    for (auto& [section, keys] : sections) {
-      const std::string more =
-          keys.size() > most_named ? fmt::format(" and {} more", keys.size() - most_named) : "";
-      keys.resize(std::min(keys.size(), most_named));
-      unswappable_.push_back({cause_behind(section),
-                              keys.front().empty()
-                                  ? section
-                                  : fmt::format("{}: {}{}", section, join(keys, ", "), more),
-                              fmt::format("other {} run {}", relation, runs.front()->row.id)});
+    for (const auto& [section, keys] : sections) {
+      unswappable_.push_back(
+          {cause_behind(section),
+           keys.front().empty() ? section : section + ": " + explain::listing(keys),
+           fmt::format("other {} run {}", relation, runs.front()->row.id)});
     }
   }
 

@@ -131,6 +131,10 @@ Json advance(daemon::Daemon& served, explain::Explanation explanation, const Req
   }
   Json answer = answer_of(served, std::move(explanation), records, aim);
   answer.update(more);
+  // Even if they are over by now, or the caller would never learn that they keep getting lost.
+  if (!submitted.ids.empty()) {
+    answer["verification"]["waiting"] = submitted.ids;
+  }
   if (!submitted.question.empty()) {
     answer["question"] = submitted.question;
   }

@@ -4,29 +4,16 @@
 #include <cmath>
 
 #include "common/base/units.hpp"
+#include "scheduler/explain/words.hpp"
 
 namespace jobctl::verify {
 namespace {
 
 using bisect::Outcome;
+using explain::percent;
 
-std::string listed(Strings items) {
-  constexpr size_t most_listed = 6;
-  if (items.size() > most_listed) {
-    const size_t more = items.size() - most_listed + 1;
-    items.resize(most_listed);
-    items.back() = fmt::format("{} more", more);
-  }
-  if (items.size() < 2) {
-    return join(items, "");
-  }
-  const std::string last = items.back();
-  items.pop_back();
-  return join(items, ", ") + " and " + last;
-}
-
-std::string percent(double share) {
-  return fmt::format("{}%", std::llround(100 * share));
+std::string listed(const Strings& items) {
+  return explain::listing(items, 6);
 }
 
 std::string what_stays(const std::vector<Unswappable>& unswappable) {
@@ -126,7 +113,10 @@ std::string Wording::summary_of_part(const bisect::Swaps& part) const {
   bisect::Swaps others;
   std::ranges::set_difference(decision_.causes, part, std::back_inserter(others));
   if (others.empty()) {
-    return causes_found();
+    return fmt::format(
+        "The cause of {}the gap in {} is {}.",
+        decision_.outcome == Outcome::partial ? percent(*decision_.share) + " of " : "",
+        inquest_.aim.metric, whats(part));
   }
   if (acts_only_together()) {
     return fmt::format("Only together with {} does {} make {}.", whats(others), whats(part), gap());
@@ -168,13 +158,16 @@ std::string Wording::causes_found() const {
 std::string Wording::failures() const {
   std::string text;
   for (const size_t swap : decision_.failing) {
-    // The run that failed first is the one that ends with this swap.
-    const auto& all = inquest_.swaps_of_counted;
-    const auto found = std::ranges::find_if(
-        all, [&](const bisect::Swaps& swaps) { return !swaps.empty() && swaps.back() == swap; });
-    text += fmt::format(" With {} the run gives no {}, so that is untested; see `jobctl logs {}`.",
-                        whats({swap}), inquest_.aim.metric,
-                        inquest_.counted[found - all.begin()]->row.id);
+    for (size_t i = 0; i < inquest_.counted.size(); ++i) {
+      const bisect::Swaps& swaps = inquest_.swaps_of_counted[i];
+      const auto value = inquest_.value_of(*inquest_.counted[i]);
+      if (!swaps.empty() && swaps.back() == swap && !(value && std::isfinite(*value))) {
+        text += fmt::format(
+            " With {} the run gives no {} to compare, so that is untested; see `jobctl logs {}`.",
+            whats({swap}), inquest_.aim.metric, inquest_.counted[i]->row.id);
+        break;
+      }
+    }
   }
   return text;
 }
