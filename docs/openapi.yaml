@@ -331,6 +331,31 @@ paths:
             application/json:
               schema: {$ref: "#/components/schemas/Explanation"}
         default: *error
+  /api/v1/verify:
+    post:
+      summary: Queue the next experiments on why two runs differ
+      description: Wait for `verification.waiting` and call it again, while the outcome is `open`.
+      requestBody:
+        content:
+          application/json:
+            schema:
+              allOf:
+                - $ref: "#/components/schemas/Submitter"
+                - required: [a, b, cwd]
+                  properties:
+                    a: *string
+                    b: *string
+                    metric: *string
+                    repeats: {type: integer, minimum: 2}
+                    max_runs: {type: integer, minimum: 2}
+                    spend: {type: boolean, description: Agree to the cost}
+      responses:
+        "200":
+          description: The explanation so far. If it has a `worst_case`, nothing was queued
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Verified"}
+        default: *error
   /api/v1/wait:
     post:
       summary: Wait for runs to end
@@ -668,7 +693,7 @@ components:
       properties:
         runs: *strings
         warnings: *strings
-        worst_case:
+        worst_case: &worst_case
           type: array
           items:
             properties:
@@ -808,6 +833,44 @@ components:
           items:
             required: [what, runs, how]
             properties: {what: *string, runs: *strings, how: *string}
+        verification:
+          type: [object, "null"]
+          properties:
+            outcome:
+              enum: [open, no_gap, noise, confirmed, partial, unexplained, unreproducible, inconclusive, out_of_runs]
+            summary: *string
+            metric: *string
+            a: {type: [number, string]}
+            b: {type: [number, string]}
+            share: {type: [number, "null"], description: The part of the gap that the swaps make}
+            group: *string
+            candidates:
+              type: array
+              items:
+                properties:
+                  key: *string
+                  cause: *string
+                  what: *string
+                  status: {enum: [open, cause, cleared, fails]}
+                  share_alone: *maybe_number
+            not_swappable:
+              type: array
+              items:
+                properties: {cause: *string, what: *string, why: *string}
+            notes: *strings
+            experiments:
+              type: array
+              items:
+                properties: {run: *string, swapped: *strings, state: *string, value: {type: [number, string, "null"]}}
+            waiting: *strings
+            usual_runs: *integer
+            most_runs: *integer
+            seconds_per_run: *maybe_number
+    Verified:
+      allOf:
+        - $ref: "#/components/schemas/Explanation"
+        - required: [verification, worst_case]
+          properties: {worst_case: *worst_case, question: *string}
     RankRow:
       required: [rank, runs, params, "n", mean, std, ci95, tied_with_best, warnings]
       properties:

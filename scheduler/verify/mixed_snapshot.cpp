@@ -68,7 +68,9 @@ std::vector<ChangedPath> changed_paths(const snapshot::Manifest& a, const snapsh
   snapshot::PathSet paths;
   for (const auto& [own, other] : {std::pair{&of_a, &of_b}, {&of_b, &of_a}}) {
     for (const auto& [path, entry] : *own) {
-      if (value_of(*other, path) != entry) {
+      // A folder that A's job writes to has to stay, and otherwise does no harm.
+      const bool is_spare = own == &of_a && entry == "folder" && !has_at_or_below(of_b, path);
+      if (value_of(*other, path) != entry && !is_spare) {
         paths.insert(path);
       }
     }
@@ -77,6 +79,7 @@ std::vector<ChangedPath> changed_paths(const snapshot::Manifest& a, const snapsh
   for (const std::string& path : paths) {
     if (!is_at_or_below_any(snapshot::folder_of(path), paths)) {
       changed.push_back({path, has_at_or_below(of_a, path), has_at_or_below(of_b, path),
+                         value_of(of_b, path) == "folder",
                          has_as_code(a, path) || has_as_code(b, path)});
     }
   }

@@ -12,6 +12,7 @@ struct ChangedPath {
   std::string path;
   bool is_in_a = false;
   bool is_in_b = false;
+  bool is_folder = false;
   bool is_code = false;  // else prose, a loose file, a link or a folder
 };
 

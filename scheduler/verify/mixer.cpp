@@ -190,8 +190,9 @@ class Mixer {
     }
     const std::string_view only = changed.is_in_a ? " (only in A)" : " (only in B)";
     return {"file " + changed.path, "code",
-            changed.is_in_a && changed.is_in_b ? "the change to " + changed.path
-                                               : fmt::format("{}{}", changed.path, only),
+            changed.is_in_a && changed.is_in_b
+                ? "the change to " + changed.path
+                : fmt::format("{}{}{}", changed.is_folder ? "the folder " : "", changed.path, only),
             !changed.is_code};
   }
 

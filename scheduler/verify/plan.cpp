@@ -29,16 +29,23 @@ bool is_read_where_it_lies(const Side& side, const record::DataInput& input) {
           config::remote_location(source->second, side.row.provider).empty());
 }
 
-// Lower is more probable.
+// Lower is more probable: by the finding on its cause, and first if that finding names it.
 size_t rank_of(const Difference& difference, const std::vector<explain::Finding>& findings) {
-  const auto finding = std::ranges::find(findings, difference.cause, &explain::Finding::cause);
+  const size_t unsuspected = 2 * findings.size() + 1;
   if (difference.is_far_fetched) {
-    return findings.size() + 2;
+    return unsuspected + 1;
   }
-  // No finding names the place; those on what cannot be swapped otherwise point to it.
-  return difference.key == provider_key
-             ? findings.size()
-             : finding - findings.begin() + (finding == findings.end() ? 1 : 0);
+  // No finding names the place, but those on what cannot be swapped otherwise point to it.
+  if (difference.key == provider_key) {
+    return unsuspected - 1;
+  }
+  const auto finding = std::ranges::find(findings, difference.cause, &explain::Finding::cause);
+  if (finding == findings.end()) {
+    return unsuspected;
+  }
+  const bool is_named =
+      contains(finding->summary, difference.key.substr(difference.key.find(' ') + 1));
+  return 2 * (finding - findings.begin()) + (is_named ? 0 : 1);
 }
 
 class Planner {
@@ -160,7 +167,7 @@ class Planner {
         keys.insert(keys.end(), with_place_.begin(), with_place_.end());
       }
       plan_.candidates.push_back({keys, difference.cause, difference.what});
-      plan_.suspects += rank == order.front().first && rank <= findings.size() ? 1 : 0;
+      plan_.suspects += rank == order.front().first && rank <= 2 * findings.size() ? 1 : 0;
     }
   }
 

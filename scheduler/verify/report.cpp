@@ -219,7 +219,10 @@ class Reporter {
 
   std::vector<Finding> own_findings(const std::vector<Finding>& earlier) const {
     if (is(bisect::Outcome::noise)) {
-      return {{"noise", affects_, Confidence::confirmed, summary_, evidence(),
+      return {{"noise", affects_, Confidence::confirmed,
+               fmt::format("The gap in {} is within the spread of A's own repeats.",
+                           inquest_.aim.metric),
+               evidence(),
                "Compare means over several runs; a single pair cannot tell these two apart."}};
     }
     std::vector<Finding> findings;
@@ -235,7 +238,9 @@ class Reporter {
       Strings lines = evidence();
       const auto suspicion = std::ranges::find(earlier, cause, &Finding::cause);
       if (cause == "code") {
-        std::ranges::copy(lines_changed(part), std::back_inserter(lines));
+        if (const Strings changed = lines_changed(part); !changed.empty()) {
+          lines.push_back("the change:\n" + join(changed, "\n"));
+        }
       } else if (suspicion != earlier.end() && suspicion->confidence != Confidence::confirmed &&
                  std::ranges::count(candidates, cause, &Candidate::cause) == std::ssize(part)) {
         std::ranges::copy(suspicion->evidence, std::back_inserter(lines));

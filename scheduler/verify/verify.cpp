@@ -19,20 +19,28 @@ std::vector<Aim> earlier_aims(const Records& records) {
   return aims;
 }
 
-std::string metric_with_gap(const explain::Explanation& explanation) {
+bool ends_apart(const Records& records, const std::string& metric) {
+  const auto in_a = records.a.metrics.find(metric);
+  const auto in_b = records.b.metrics.find(metric);
+  return in_a != records.a.metrics.end() && in_b != records.b.metrics.end() &&
+         in_a->second != in_b->second && !(std::isnan(in_a->second) && std::isnan(in_b->second));
+}
+
+std::string metric_with_gap(const Records& records, const explain::Explanation& explanation) {
   const auto& gap = explanation.gap;
-  const bool is_slower = explanation.speed && explanation.speed->differs;
-  const bool results_agree = !gap || gap->a == gap->b || (std::isnan(gap->a) && std::isnan(gap->b));
-  if (results_agree || (is_slower && gap->within_noise == true)) {
-    return std::string(duration_metric);
+  const auto& parted = explanation.first_divergence;
+  if (gap && ends_apart(records, gap->metric)) {
+    const bool times_differ = explanation.speed && explanation.speed->differs;
+    return times_differ && gap->within_noise == true ? std::string(duration_metric) : gap->metric;
   }
-  return gap->metric;
+  return parted && ends_apart(records, parted->metric) ? parted->metric
+                                                       : std::string(duration_metric);
 }
 
 Aim aim_of(const Request& request, const Records& records,
            const explain::Explanation& explanation) {
   const std::vector<Aim> earlier = earlier_aims(records);
-  Aim aim{request.metric.value_or(earlier.empty() ? metric_with_gap(explanation)
+  Aim aim{request.metric.value_or(earlier.empty() ? metric_with_gap(records, explanation)
                                                   : earlier.back().metric)};
   if (const auto same = std::ranges::find(earlier, aim.metric, &Aim::metric);
       same != earlier.end()) {

@@ -214,8 +214,10 @@ std::string Wording::summary(const std::vector<Unswappable>& unswappable) const 
                          inquest_.aim.metric, value(inquest_.question.a),
                          value(inquest_.question.b));
     case Outcome::noise:
-      return fmt::format("Noise covers {}: {} of A, with nothing changed, give {}.", gap(),
-                         count_of(inquest_.runs_with({}).size(), "repeat"), values({}));
+      return fmt::format(
+          "Noise covers {}: with nothing changed, {} of A give {}, so another could well give B's "
+          "value.",
+          gap(), count_of(inquest_.runs_with({}).size(), "repeat"), values({}));
     case Outcome::confirmed:
       return causes_found() + failures();
     case Outcome::partial:

@@ -133,6 +133,10 @@ def test_real_answers_of_every_route_fit_their_schemas(user, example):
     assert call("GET diff", a=first, b=on_card)["differences"]
     assert call("GET explain", a=first, b=on_card)["findings"]
     assert call("GET explain", a=first)["b"] is None
+    pair = {"a": first, "b": second}
+    while waiting := call("POST verify", **pair, **shell)["verification"]["waiting"]:
+        call("POST wait", runs=waiting)
+    assert call("GET explain", **pair)["verification"]["outcome"] == "confirmed"
     call("GET upload", token="none")
 
     exported = call("POST runs", jobs=[{"command": "echo loss=1"}], export=True, **shell)

@@ -78,7 +78,7 @@ def test_one_file_is_confirmed_and_later_explains_show_it(user):
     shutil.rmtree(user.project)
     answer = expect_cause(user, a, b, "file model.sh", "code", cwd=user.root)
     user.project.mkdir()
-    assert {"-width=3", "+width=4"} <= set(answer["findings"][0]["evidence"])
+    assert "the change:\n-width=3\n+width=4" in answer["findings"][0]["evidence"]
     assert len(keys_with(answer["verification"], "cleared")) == 7
     assert not {"params", "env-var"} & {finding["cause"] for finding in answer["findings"]}
 
@@ -240,7 +240,7 @@ def test_two_causes(user, formula, shares, words):
 
 def noisy(user, effect):
     """Each run takes the next of some numbers, as if by chance."""
-    user.write("../draws", "\n".join("3 6 0 8 1 5 2 7 4".split() * 9))
+    user.write("../draws", "\n".join("360815274" * 9))
     turn = f"n=1; until mkdir {user.root}/turn$n 2>/dev/null; do n=$((n + 1)); done"
     project(
         user, f"{turn}; echo loss=$((100 + {effect} * lr + $(sed -n ${{n}}p {user.root}/draws)))"
@@ -417,3 +417,9 @@ def test_what_cannot_be_verified_is_refused(user):
     expect_cause(user, a, b, "param lr", "params", env=secret)
     assert user.files_holding(secret["HF_TOKEN"]) == []
     assert verify(user, a, run_a(user), "--metric", "loss")[1]["outcome"] == "no_gap"
+
+
+def test_the_loss_is_verified_where_the_accuracy_agrees(user):
+    project(user, "echo step=1 loss=$lr; echo step=1 acc=0.9")
+    answer = expect_cause(user, run_a(user), run_b(user, flags=["--lr", "2"]), "param lr", "params")
+    assert answer["verification"]["metric"] == "loss"
