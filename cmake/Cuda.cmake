@@ -65,10 +65,11 @@ function(jobctl_kernels name file lowest)
 endfunction()
 
 # jobctl_card_program(PROGRAM LIBRARY...): it has to load the driver, so it cannot be static. It
-# does without the machine's C++ library, though.
+# does without the machine's C++ library, though, and hides its own copy from cuDNN and MPI.
 function(jobctl_card_program program)
   jobctl_program(${program} "${ARGN}")
-  target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc -Wl,--as-needed)
+  target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc
+                      -Wl,--as-needed,--exclude-libs,ALL)
   set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   add_dependencies(jobctl-train ${program})
 endfunction()

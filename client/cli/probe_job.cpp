@@ -68,8 +68,10 @@ ProbeJob::ProbeJob(const Arguments& arguments)
 
 Strings ProbeJob::training(const std::string& program, std::string_view device) const {
   Strings command{program, "--device", std::string(device), "--steps", std::to_string(steps_)};
+  // At this low rate no unit dies, which would spare the CPU's kernels some of their work.
   for (const std::string_view word :
-       split_words("--mode exact --model cnn --batch-size 256 --data synthetic --seed 0")) {
+       split_words("--mode exact --model cnn --batch-size 256 --data synthetic --seed 0 --lr 0.001 "
+                   "--train-examples 1024 --test-examples 16 --eval-every 0")) {
     command.emplace_back(word);
   }
   return command;
