@@ -21,7 +21,8 @@ class UndeclaredData {
 
   // Does nothing if that would take more than a hundredth of a core.
   void look(const std::vector<pid_t>& pids);
-  // The `undeclared_data` section.
+  bool empty() const { return files_.empty() && folders_.empty(); }
+  // The `undeclared_data` section. It hashes what is new.
   Json section();
 
  private:

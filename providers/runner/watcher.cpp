@@ -117,6 +117,9 @@ void Watcher::record_changes() {
   if (uses_hydra_) {
     add_if_changed(sections, "config", hydra_.while_running());
   }
+  if (!undeclared_.empty() && !sections.empty()) {  // they must not wait for slow storage
+    events_.append(record::Fingerprinted{std::exchange(sections, Json::object())});
+  }
   const std::string earlier_warning = undeclared_data_warning(recorded_["undeclared_data"]);
   add_if_changed(sections, "undeclared_data", undeclared_.section());
   if (const std::string warning = undeclared_data_warning(recorded_["undeclared_data"]);
