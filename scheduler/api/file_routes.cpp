@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "scheduler/api/long_poll.hpp"
 #include "scheduler/api/routes.hpp"
 #include "scheduler/daemon/run_files.hpp"
 
@@ -11,8 +12,10 @@ namespace {
 store::RunRow run_with_files(const Call& call) {
   store::RunRow run = call.run();
   if (!run.has_files) {
-    throw conflict(
-        "`jobctl gc` has freed the files of run {0}; `jobctl rerun {0}` makes them again", run.id);
+    throw conflict("`jobctl gc` has freed the files of run {}{}", run.id,
+                   run.command.empty()
+                       ? ", which was imported"
+                       : fmt::format("; `jobctl rerun {}` makes them again", run.id));
   }
   return run;
 }
@@ -70,14 +73,16 @@ http::Response get_log(const Call& call) {
   bool is_complete = false;
   Fd log;
   uint64_t size = 0;
-  call.daemon().run_progressed.wait_for(call.duration("wait").value_or(Seconds(0)), [&] {
-    // The state first: a log that was complete before it was measured has nothing more to come.
-    run = call.read([&](store::Database& database) { return store::find_run(database, run.id); });
-    is_complete = core::is_finished(run.state) || run.attempts > attempt;
-    log = try_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-    size = log ? size_of(log) : 0;
-    return is_complete || size > offset;
-  });
+  wait_for_client(
+      call, call.daemon().run_progressed, call.duration("wait").value_or(Seconds(0)), [&] {
+        // The state first: a log that was complete before it was measured has nothing more to come.
+        run =
+            call.read([&](store::Database& database) { return store::find_run(database, run.id); });
+        is_complete = core::is_finished(run.state) || run.attempts > attempt;
+        log = try_open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+        size = log ? size_of(log) : 0;
+        return is_complete || size > offset;
+      });
   if (const auto lines = call.integer("tail", 0)) {
     offset = std::max(offset, daemon::start_of_last_lines(log, size, *lines));
   }

@@ -107,7 +107,8 @@ Cleared collect_garbage(Daemon& daemon, const Garbage& garbage) {
   const Timestamp cut_off = now() - garbage.older_than;
   for (const store::RunRow& run : daemon.store.read(
            [&](store::Database& database) { return store::list_runs(database, garbage.filter); })) {
-    if (run.has_files && run.ended_at && *run.ended_at <= cut_off) {
+    // An imported run ended before it came here.
+    if (run.has_files && run.ended_at && std::max(*run.ended_at, run.submitted_at) <= cut_off) {
       clear_run(daemon, run.id, garbage.measure_only ? nullptr : store::note_files_removed,
                 cleared);
     }

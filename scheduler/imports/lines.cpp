@@ -9,6 +9,7 @@
 #include "scheduler/metrics/decoration.hpp"
 #include "scheduler/metrics/formats.hpp"
 #include "scheduler/metrics/log_line.hpp"
+#include "scheduler/metrics/scan.hpp"
 #include "scheduler/metrics/vocabulary.hpp"
 
 namespace jobctl::imports {
@@ -125,6 +126,17 @@ Trend trend_of(const Log& log, std::optional<Value> Line::* field) {
   return trend;
 }
 
+// If the file is a table, the lines above its first row; else 0.
+size_t lines_of_heading(const Log& log) {
+  const auto row = std::ranges::find_if(log.lines, &Line::has_metric);
+  const bool is_table = row != log.lines.begin() && row != log.lines.end() &&
+                        !metrics::is_letter(metrics::char_at(trim(row->raw), 0)) &&
+                        std::ranges::none_of(log.lines.begin(), row, [](const Line& line) {
+                          return line.time || line.label != 0;
+                        });
+  return is_table ? static_cast<size_t>(row - log.lines.begin()) : 0;
+}
+
 }  // namespace
 
 Log survey(std::string_view text, const StringMap& patterns, const std::string& name) {
@@ -150,11 +162,7 @@ std::optional<std::string> turned_over(const Log& log) {
   const auto starts_entry = [&](const Line& line) {
     return by_times ? line.time.has_value() : !line.raw.starts_with("  ");
   };
-  const auto first_metric = std::ranges::find_if(log.lines, &Line::has_metric);
-  const bool is_table = first_metric != log.lines.end() &&
-                        first_metric->raw.find_first_of(":=") == std::string_view::npos &&
-                        !contains(to_lower(first_metric->raw), "step");
-  const size_t first = !by_times && is_table ? first_metric - log.lines.begin() : 0;
+  const size_t first = lines_of_heading(log);
   std::string text;
   const auto append = [&](size_t start, size_t end) {
     for (size_t i = start; i < end; ++i) {
@@ -163,7 +171,7 @@ std::optional<std::string> turned_over(const Log& log) {
   };
   append(0, first);
   for (size_t end = log.lines.size(), start = end; start-- > first;) {
-    if (start == first || is_table || starts_entry(log.lines[start])) {
+    if (start == first || first > 0 || starts_entry(log.lines[start])) {
       append(start, std::exchange(end, start));
     }
   }

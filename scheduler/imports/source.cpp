@@ -79,6 +79,7 @@ std::string text_of(const Source& source, size_t limit) {
     std::ranges::replace(text, '\r', '\n');
   }
   text = replace_all(text, "\n\xEF\xBB\xBF", "\n").substr(1);
+  text = replace_all(text, "\xC2\xA0", " ");  // a web page's spaces, which do not break
   if (trim(text).empty()) {
     throw bad_input("{} is empty", source.name);
   }

@@ -1,6 +1,7 @@
 #include "scheduler/imports/transcript.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "common/base/error.hpp"
 #include "common/base/json_values.hpp"
@@ -9,41 +10,69 @@
 #include "scheduler/imports/cloud_logging.hpp"
 #include "scheduler/imports/notebook.hpp"
 #include "scheduler/metrics/numbers.hpp"
+#include "scheduler/metrics/scan.hpp"
 
 namespace jobctl::imports {
 namespace {
 
-// A measurement such as "ms/token: 12.34567" has a secret's name, but is none.
-void append_without_secrets(std::string& out, std::string_view line) {
-  while (true) {
-    const std::string hidden = hide_secrets(line);
-    size_t end = static_cast<size_t>(std::ranges::mismatch(line, hidden).in1 - line.begin());
-    const auto number = metrics::read_quantity(line, end);
-    if (!number || number->integer) {
-      out += hidden;
-      return;
-    }
-    out += line.substr(0, end);
-    line.remove_prefix(end);
-  }
+// The end of the decimal fraction that starts at `at` and is a whole value; else `at`.
+size_t end_of_fraction(std::string_view line, size_t at) {
+  size_t end = at;
+  const auto number = metrics::read_quantity(line, end);
+  const bool is_whole_value = end == line.size() || metrics::is_among(line[end], " \t\r\n,;|)]}");
+  return number && !number->integer && is_whole_value ? end : at;
 }
 
-std::string without_secrets(std::string text) {
-  if (hide_secrets(text) == text) {
-    return text;
-  }
-  std::string out;
-  std::string_view rest = text;
-  while (!rest.empty()) {
-    size_t end = std::min(rest.find_first_of("\r\n"), rest.size() - 1) + 1;
-    if (const std::string_view line = rest.substr(0, end);
-        contains(line, "-----BEGIN") && contains(line, "PRIVATE KEY")) {
-      constexpr size_t longest_key = 16 << 10;
-      const size_t close = rest.substr(0, longest_key).find("-----END");
-      end = close == std::string_view::npos ? end : std::max(end, close);
+// A measurement such as "ms/token: 12.34567" has a secret's name, but is none.
+void append_without_secrets(std::string& out, std::string_view line) {
+  size_t done = 0;
+  for (size_t at = 0; (at = line.find_first_of("=:", at)) != std::string_view::npos;) {
+    const size_t value = metrics::skip_blanks(line, at + 1);
+    at = end_of_fraction(line, value);
+    if (at > value) {
+      out += hide_secrets(line.substr(done, value - done));
+      out += line.substr(value, at - value);
+      done = at;
     }
-    append_without_secrets(out, rest.substr(0, end));
-    rest.remove_prefix(end);
+  }
+  out += hide_secrets(line.substr(done));
+}
+
+// Up to and with a newline or a return; a private key's lines go together.
+std::string_view first_piece(std::string_view text) {
+  const size_t end = metrics::skip_while(text, 0, [](char c) { return c != '\n' && c != '\r'; });
+  const std::string_view line = text.substr(0, end + 1);
+  if (!contains(line, "-----BEGIN") || !contains(line, "PRIVATE KEY")) {
+    return line;
+  }
+  constexpr size_t longest_key = 16 << 10;
+  const size_t close = text.substr(0, longest_key).find("-----END");
+  return close == std::string_view::npos ? line : text.substr(0, std::max(line.size(), close));
+}
+
+// The search is slow, and most lines of a log differ from an earlier one only in their digits.
+std::string without_secrets(std::string_view text) {
+  constexpr size_t most_shapes = 20'000;
+  std::unordered_set<std::string> harmless_shapes;
+  std::string shape;
+  std::string out;
+  out.reserve(text.size() + 1);
+  while (!text.empty()) {
+    const std::string_view piece = first_piece(text);
+    text.remove_prefix(piece.size());
+    shape = piece;
+    std::ranges::replace_if(shape, metrics::is_digit, '0');
+    if (harmless_shapes.contains(shape)) {
+      out += piece;
+    } else if (hide_secrets(piece) != piece) {
+      append_without_secrets(out, piece);
+    } else {
+      out += piece;
+      if (harmless_shapes.size() == most_shapes) {
+        harmless_shapes.clear();
+      }
+      harmless_shapes.insert(shape);
+    }
   }
   return out;
 }
@@ -87,7 +116,7 @@ Transcript by_format(std::string text, const std::string& name) {
 
 Transcript transcript_of(std::string text, const std::string& name) {
   Transcript transcript = by_format(std::move(text), name);
-  transcript.text = without_secrets(std::move(transcript.text));
+  transcript.text = without_secrets(transcript.text);
   transcript.failure = hide_secrets(transcript.failure);
   if (!transcript.text.ends_with('\n')) {
     transcript.text += '\n';

@@ -58,7 +58,10 @@ std::optional<Progress> cell_count(std::string_view cell) {
 // Spreadsheets that part cells with semicolons write "0,5", and so may those that use tabs.
 std::optional<Number> value_in(std::string_view cell, int parting) {
   if (parting == ';' && contains(cell, ",")) {
-    return cell_number(replace_all(replace_all(cell, ".", ""), ",", "."));
+    std::string plain(cell);
+    std::erase_if(plain,
+                  [](char c) { return is_among(c, ". \xC2\xA0\xE2\x80\xAF"); });  // thousands
+    return cell_number(replace_all(plain, ",", "."));
   }
   const auto number = cell_number(cell);
   return number || !contains(cell, ",") ? number : cell_number(replace_all(cell, ",", "."));

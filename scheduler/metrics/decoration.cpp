@@ -118,6 +118,9 @@ size_t field_length(std::string_view text) {
 }
 
 size_t prefix_length(std::string_view text, bool after_stamp) {
+  if (is_letter(char_at(text, 0)) && !is_upper(text[0])) {  // as most lines of metrics start
+    return after_stamp ? field_length(text) : 0;
+  }
   for (const size_t length : {timestamp_length(text), glog_length(text, after_stamp),
                               level_length(text), bracket_length(text, after_stamp)}) {
     if (length > 0) {
@@ -167,6 +170,16 @@ void note_stamp(std::string_view prefix, Message& message) {
   }
 }
 
+// Tabs part a viewer's columns, and so do runs of spaces once a terminal has shown them. Other
+// blanks but the first are the message's own indentation.
+std::string_view after_gap(std::string_view text, bool follows_column) {
+  const std::string_view gap = text.substr(0, skip_blanks(text, 0));
+  if (const size_t tab = gap.rfind('\t'); tab != nowhere) {
+    return text.substr(tab + 1);
+  }
+  return text.substr(follows_column ? gap.size() : std::min<size_t>(gap.size(), 1));
+}
+
 }  // namespace
 
 std::string_view without_escapes(std::string_view line, std::string& buffer) {
@@ -213,11 +226,7 @@ Message without_prefixes(std::string_view line) {
     message.text = line;
     return message;
   }
-  // Tabs part a viewer's columns, and so do runs of spaces once a terminal has shown them.
-  const size_t gap_end = own_start == end || levels_are_viewers
-                             ? skip_blanks(line, end)
-                             : end + (is_blank(char_at(line, end)) ? 1 : 0);
-  message.text = line.substr(gap_end);
+  message.text = after_gap(line.substr(end), own_start == end || levels_are_viewers);
   message.is_alert = !levels_are_viewers && marks_alert(line.substr(own_start, end - own_start));
   return message;
 }

@@ -147,11 +147,12 @@ class LogParser final : public Parser {
   void read_tqdm_bar(const TqdmBar& bar, bool nested) {
     reading_.clear();
     reading_.facts.from_loop = true;
-    scan_text(without_prefixes(bar.description).text, reading_);
+    const std::string_view description = without_prefixes(bar.description).text;
+    scan_text(description, reading_);
     reading_.end_description();
     reader_.read(bar.postfix, reading_);
     filter_.follow(reading_);
-    steps_.follow_tqdm(reading_, bar.progress, !nested && bar.description.empty());
+    steps_.follow_tqdm(reading_, bar.progress, !nested && trim(description).empty());
   }
 
   void read_keras_bar(const KerasBar& bar) {

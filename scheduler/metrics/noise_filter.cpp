@@ -23,7 +23,8 @@ int count_kind(const Reading& reading, NameKind kind) {
 bool NoiseFilter::skips(std::string_view message) {
   const size_t indent = skip_blanks(message, 0);
   const std::string_view text = message.substr(indent);
-  if (is_one_of(text.substr(0, text.find_first_of(": ")), {"final", "results", "summary"})) {
+  const size_t word_end = skip_while(text, 0, [](char c) { return !is_among(c, ": "); });
+  if (is_one_of(text.substr(0, word_end), {"final", "results", "summary"})) {
     state.dump_lines = 0;
   }
   const bool is_frame = text.starts_with("File \"");

@@ -102,6 +102,7 @@ def test_every_form_of_one_log_gives_the_same_run(user):
         "powershell": CLOUD_LOG.replace("\n", "\r\n").encode("utf-16"),
         "gzip": gzip.compress(CLOUD_LOG[:300].encode()) + gzip.compress(CLOUD_LOG[300:].encode()),
         "terminal": CLOUD_LOG.expandtabs(),
+        "web page": CLOUD_LOG.replace(" ", "\N{NO-BREAK SPACE}"),
         "newest first": CLOUD_LOG.splitlines()[::-1],
         "replica last": [f"I 2018-09-05T08:00:{s:02}Z {text}  {task}" for s, task, text in ENTRIES],
         "json": json.dumps(cloud_entries(), indent=2),
@@ -123,6 +124,7 @@ def test_only_stamps_that_span_the_work_give_a_duration(user):
         (steps, [], None),
         (steps[::-1], ["--duration", "2m"], 120),
         (start_up + steps, [], None),
+        (["step,loss", "3,0.3", "2,0.4", "1,0.5"], [], None),
         ([*start_up, *steps, "2018-09-05 08:10:00 done"], [], 600),
     ]:
         run = imported(user, lines, *options)
@@ -236,12 +238,13 @@ def test_an_executed_notebook_gives_its_outputs_its_time_and_its_card(user):
 def test_packages_come_from_any_list(user):
     wanted = {"torch": "2.1.0+cu118", "scikit-learn": "1.3.2"}
     for listing in [
-        "# frozen\nscikit_learn==1.3.2\ntorch @ file:///w/torch-2.1.0%2Bcu118-cp310-none-any.whl#a=b",
-        "Package Version\n------- ---\nScikit-Learn 1.3.2 /src\ntorch 2.1.0+cu118\n[notice] Upgrade",
-        "# Name  Version  Build\nscikit-learn  1.3.2  py310_0  conda-forge\ntorch 2.1.0+cu118 pypi_0",
+        "# a\nscikit_learn==1.3.2\ntorch @ file:///w/torch-2.1.0%2Bcu118-cp310-none-any.whl#a=b",
+        "Package Version\n------- ---\nScikit-Learn 1.3.2 /src\ntorch 2.1.0+cu118\n[notice] Up",
+        "# Name  Version  Build\nscikit-learn  1.3.2  py310_0  main\ntorch 2.1.0+cu118 pypi_0",
         "name: x\nchannels:\n  - defaults\ndependencies:\n  - scikit-learn=1.3.2=py310_0\n"
         "  - pip:\n      - torch==2.1.0+cu118\nprefix: /env",
-        "# Editable install with no version control (torch==2.1.0+cu118)\n-e /src\nscikit-learn==1.3.2",
+        "# Editable install with no version control (torch==2.1.0+cu118)\n"
+        "-e /src\nscikit-learn==1.3.2",
         json.dumps([{"name": name, "version": version} for name, version in wanted.items()]),
     ]:
         user.write("packages", listing)
@@ -278,18 +281,27 @@ def test_imported_runs_are_ranked_compared_and_removed_but_not_rerun(user):
     assert "imported" in user.run("show", runs[0]).stdout
     assert runs[0] in user.run("list").stdout
     assert "imported from a log" in user.refused("rerun", runs[0])
+    old = imported(user, CLOUD_LOG)["id"]
     user.run("gc", "--yes")
-    user.run("rm", *runs)
-    assert os.listdir(user.home / "runs") == [live]
+    assert "Job is queued" in user.log(old)
+    user.run("gc", "--older-than", "0s", "--yes")
+    assert "which was imported" in user.run("logs", old, status=1).stderr
+    user.run("rm", *runs, old)
+    assert [run["id"] for run in user.json("list")] == [live]
 
 
 def test_a_pattern_finds_a_metric_and_secrets_are_hidden(user):
     lines = [f"login {TOKEN}", "password=hunter2x9 ms/token=12.345678", "came out at 0.5"]
+    lines += [
+        "-----BEGIN PRIVATE KEY-----",
+        "MIIEvQIBADANBgkqhkiG9w0BAQ",
+        "-----END PRIVATE KEY-----",
+    ]
     options = ["--metric", r"own=out at (\S+)", "--param", "api_key=s3cr3t-value"]
     run = imported(user, lines, *options)
     assert run["metrics"] == {"own": 0.5, "ms/token": 12.345678}
     assert user.log(run["id"]).startswith("login ***\npassword=*** ms/token=12.345678\n")
-    assert [user.files_holding(text) for text in (TOKEN, "hunter2x9", "s3cr3t")] == [[], [], []]
+    assert not any(user.files_holding(text) for text in (TOKEN, "hunter2x9", "s3cr3t", "MIIEvQ"))
 
 
 def test_bad_input_is_refused_and_leaves_nothing(user):
@@ -318,7 +330,7 @@ def test_bad_input_is_refused_and_leaves_nothing(user):
         (["--workers", "0"], "from 1"),
         (["--workers", "2", "--param", "workers=4"], "differ"),
         (["--param", "lr"], "NAME=VALUE"),
-        (["--param", "seed=x"], "seed"),
+        (["--param", "seed=x"], "whole number"),
         (["--metric", "own=no group"], "group"),
     ]:
         assert words in user.refused("import", "good.log", *options)

@@ -92,6 +92,13 @@ TEST_CASE("metrics are read through a viewer's and a launcher's prefixes") {
         "own=1; loss@3=0.5; loss@4=0.4");
 }
 
+TEST_CASE("a viewer's lines keep their indentation, and the Trainer's bar its steps") {
+  CHECK(in_log("ps-replica-0\t\t  File \"a.py\", line 9\nps-replica-0\t\t    x = 5\n").empty());
+  CHECK(in_log("workerpool0-0\t 50%|## | 8/16 [00:01<00:01, 7it/s]\n"
+               "workerpool0-0\t{'loss': 0.5, 'learning_rate': 0.1, 'epoch': 1.5}\n") ==
+        "loss@8=0.5; learning_rate@8=0.1; epoch@8=1.5");
+}
+
 TEST_CASE("an estimator's evaluation stays out of its training curve") {
   const std::string evaluation = "Saving dict for global step 9: accuracy = 0.9, loss = 0.3\n";
   CHECK(in_log("loss = 0.6, step = 1\n" + evaluation) ==

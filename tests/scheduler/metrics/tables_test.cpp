@@ -32,6 +32,11 @@ TEST_CASE("the tables of Lightning, the Trainer and fastai") {
       "train_loss@0=0.5; error_rate@0=0.25");
 }
 
+TEST_CASE("a comma in a cell parts thousands, but for a table with semicolons") {
+  CHECK(in_log("step;a;b\n1;1 250,5;1.250,5\n") == "a@1=1250.5; b@1=1250.5");
+  CHECK(in_log("step\ta\tb\n1,000\t1,250\t0,125\n") == "a@1000=1250; b@1000=0.125");
+}
+
 TEST_CASE("tables of results need no step") {
   CHECK(in_log("loss  accuracy\n0.5  0.9\n") == "loss=0.5; accuracy=0.9");
   CHECK(in_log("split,loss\ntrain,0.5\ntest,0.75\n") == "loss=0.5; test loss=0.75");
