@@ -175,7 +175,7 @@ WorkerName leading_worker(std::string_view text, bool after_stamp) {
   // The trials of a tuning job have their number in the next column.
   const size_t trial_end = skip_while(text, name.length + 1, is_digit);
   if (char_at(text, name.length) == '\t' && char_at(text, trial_end) == '\t') {
-    name.length = trial_end + 1;
+    name.length = trial_end;
   } else if (char_at(text, name.length) == ':') {
     ++name.length;
   } else if (name.length < text.size() && !is_blank(text[name.length])) {
