@@ -99,6 +99,13 @@ scene("a preview follows a picture that the job draws again", async () => {
   await becomes(width, 50);
 });
 
+scene("a spike at a repeated last step is within the chart", async () => {
+  const run = shell("printf 'step=%s loss=%s\\n' 1 1 2 2 3 1 3 900", "--wait");
+  await page.goto(`/runs/${run}`);
+  const loss = page.getByRole("figure", { name: "loss" });
+  await eventually(async () => assert.ok((await ink(loss)).middle > 0.7));
+});
+
 scene("the log renders colours and progress bars as a terminal would", async () => {
   const text = [
     "\x1b[1;31mred\x1b[0m plain \x1b[38;2;1;2;3mexact\x1b[m",
@@ -177,13 +184,6 @@ scene("the runs table pages", async () => {
   await press("Cancel runs");
   await press("Cancel the runs");
   await becomes(() => column("Runs", "State"), Array(50).fill("cancelled"));
-});
-
-scene("a spike at a repeated last step is within the chart", async () => {
-  const run = shell("printf 'step=%s loss=%s\\n' 1 1 2 2 3 1 3 900", "--wait");
-  await page.goto(`/runs/${run}`);
-  const loss = page.getByRole("figure", { name: "loss" });
-  await eventually(async () => assert.ok((await ink(loss)).middle > 0.7));
 });
 
 scene("a million points keep their spike, and zooming fetches the detail", async () => {
