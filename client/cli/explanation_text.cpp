@@ -1,6 +1,7 @@
 #include "client/cli/explanation_text.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -72,13 +73,21 @@ void print_unknowns(const Json& explanation) {
   if (!explanation.at("unknown").empty()) {
     print("\nNot known, so not ruled out:\n");
   }
-  for (const Json& unknown : explanation.at("unknown")) {
+  const Json& unknowns = explanation.at("unknown");
+  Strings whats;  // those in a row that are collected alike share a line
+  for (size_t i = 0; i < unknowns.size(); ++i) {
+    const Json& unknown = unknowns[i];
     const Json& runs = unknown.at("runs");
+    whats.push_back(exact_text(unknown.at("what")));
+    if (i + 1 < unknowns.size() && unknowns[i + 1].at("runs") == runs &&
+        unknowns[i + 1].at("how") == unknown.at("how")) {
+      continue;
+    }
     std::string whose;
     if (!explanation.at("b").is_null() && runs.size() == 1) {
       whose = runs.front() == explanation.at("a") ? " of A" : " of B";
     }
-    print_paragraph("   * ", fmt::format("{}{}: {}", exact_text(unknown.at("what")), whose,
+    print_paragraph("   * ", fmt::format("{}{}: {}", join(std::exchange(whats, {}), ", "), whose,
                                          exact_text(unknown.at("how"))));
   }
 }

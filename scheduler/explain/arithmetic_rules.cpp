@@ -46,6 +46,12 @@ double weight_of_rounding(const Pair& pair, double if_it_fits) {
   return on_cards ? std::min(fit, weight::weak) : fit;
 }
 
+std::string counts_text(const Counted& a, const Counted& b) {
+  return a.source == b.source
+             ? fmt::format("{} in A and {} in B, by {}", a.value, b.value, a.source)
+             : fmt::format("{} in A ({}) and {} in B ({})", a.value, a.source, b.value, b.source);
+}
+
 std::string vector_flags(const RunFacts& run) {
   Strings flags;
   for (const Json& flag : value_at(run.section("cpu"), {"flags"})) {
@@ -94,6 +100,12 @@ void add_tf32_of_cards(const Pair& pair, Clues& clues) {
     if (!reason.empty() && reason_for_tf32(other).empty()) {
       clues.add("TF32", fmt::format("{}; {} has no sign of TF32", reason, other.label),
                 lacks_it ? weight::good : weight::likely, weight::open);
+    } else if (capability_of(*run) >= first_with_tf32 && run->log.line_with({"gpu available: "}) &&
+               Subject{other, run}.own_line({"set_float32_matmul_precision"})) {
+      clues.add("TF32",
+                fmt::format("only {} has Lightning's hint that TF32 is off for matrix products",
+                            other.label),
+                weight::fair, weight::open);
     } else if (lacks_it && has_cards(other) && capability_of(*run) >= first_with_tf32 &&
                run->section("frameworks").is_null()) {
       clues.add("TF32",
@@ -107,6 +119,11 @@ void add_tf32_of_cards(const Pair& pair, Clues& clues) {
 
 }  // namespace
 
+bool sets_precision(const Changed& param) {
+  return has_listed_word(param.name, "dtype fp16 bf16 tf32 amp autocast") ||
+         is_listed(plain_name(param.name), "precision mixed_precision matmul_precision half");
+}
+
 Suspicion threads_differ(const Pair& pair) {
   const double on_results = weight_of_rounding(pair, weight::strong + 0.03);
   auto in_a = threads_of(pair.a);
@@ -119,24 +136,31 @@ Suspicion threads_differ(const Pair& pair) {
   if (in_a && in_b && in_a->value != in_b->value && (!is_chosen || pair.both_have("env"))) {
     const RunFacts& with_fewer = in_a->value < in_b->value ? pair.a : pair.b;
     const bool was_slowed = is_chosen && pair.slower() == &with_fewer && !has_cards(with_fewer);
-    clues.add("",
-              fmt::format("{} in A ({}) and {} in B ({})", in_a->value, in_a->source, in_b->value,
-                          in_b->source),
+    clues.add("", counts_text(*in_a, *in_b),
               is_chosen ? on_results : std::min(on_results, weight::good - 0.02),
               was_slowed ? weight::good + 0.02 : 0);
   }
   const bool is_told_by_framework =
       in_a && in_b && in_a->source.ends_with("setting") && in_b->source.ends_with("setting");
   for (const Changed& change : changed_variables(pair, thread_variables)) {
+    const bool is_told = !clues.empty() && (in_a.value_or(Counted()).source == change.name ||
+                                            in_b.value_or(Counted()).source == change.name);
     // A framework's own count overrules them, but another library may still follow them.
-    clues.add(change.name, change.text(),
-              is_told_by_framework ? std::min(on_results, weight::open) : on_results - 0.02);
+    if (!is_told) {
+      clues.add(change.name, change.text(),
+                is_told_by_framework ? std::min(on_results, weight::open) : on_results - 0.02);
+    }
+  }
+  for (const Subject& subject : {Subject{pair.a, &pair.b}, Subject{pair.b, &pair.a}}) {
+    if (!clues.empty() && subject.own_line({"setting omp_num_threads environment variable"})) {
+      clues.add("", fmt::format("torchrun set OMP_NUM_THREADS=1 in {}", subject.run.label),
+                std::min(on_results - 0.03, weight::open));
+    }
   }
   return clues.accuse(
       "threads",
-      fmt::format(
-          "The runs used different numbers of threads, which changes the order of sums: {}.",
-          clues.lead()),
+      fmt::format("The runs used different numbers of threads: {}.{}", clues.lead(),
+                  pair.results_differ == true ? " That changes the order of sums." : ""),
       "Give the job `--cpus N`, which sets the thread variables, or set OMP_NUM_THREADS in `env`.");
 }
 
@@ -177,6 +201,11 @@ Suspicion instruction_set_differs(const Pair& pair) {
 Suspicion precision_differs(const Pair& pair) {
   const bool has_tf32 = std::max(capability_of(pair.a), capability_of(pair.b)) >= first_with_tf32;
   Clues clues;
+  for (const Changed& change : changed_params(pair)) {
+    if (sets_precision(change)) {
+      clues.add(change.name, change.text(), weight::strong + 0.04, weight::good);
+    }
+  }
   for (const Changed& change : changed_settings(pair, "default_dtype x64 mixed_precision")) {
     clues.add(change.name, change.text(), weight::strong + 0.04, weight::good);
   }
@@ -200,9 +229,11 @@ Suspicion precision_differs(const Pair& pair) {
         takes_effect ? weight::likely : 0);
   }
   add_tf32_of_cards(pair, clues);
-  return clues.accuse("precision", fmt::format("The runs did not compute alike: {}.", clues.lead()),
-                      "Set the precision in the script, the same everywhere. "
-                      "NVIDIA_TF32_OVERRIDE=0 turns TF32 off.");
+  return clues.accuse(
+      "precision", fmt::format("The runs did not compute alike: {}.", clues.lead()),
+      fmt::format("Use one precision in both.{}", contains(to_lower(clues.names()), "tf32")
+                                                      ? " NVIDIA_TF32_OVERRIDE=0 turns TF32 off."
+                                                      : ""));
 }
 
 Suspicion half_precision_fails(const Subject& subject) {

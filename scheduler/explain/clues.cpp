@@ -49,16 +49,17 @@ Suspicion Clues::accuse(std::string cause, std::string summary, std::string advi
   for (const Clue& clue : clues_) {
     suspect.on_results = std::max(suspect.on_results, clue.on_results);
     suspect.on_speed = std::max(suspect.on_speed, clue.on_speed);
-    if (suspect.evidence.size() < most_clues_shown &&
-        (!has_good_clue || std::max(clue.on_results, clue.on_speed) > weight::weak)) {
+    if (has_good_clue && std::max(clue.on_results, clue.on_speed) <= weight::weak) {
+      continue;
+    }
+    if (suspect.evidence.size() < most_clues_shown) {
       suspect.evidence.push_back(clue.text);
     } else {
       ++left_out;
     }
   }
   if (left_out > 0) {
-    suspect.evidence.push_back(
-        fmt::format("{} more that matter less; `jobctl diff` lists them", left_out));
+    suspect.evidence.push_back(fmt::format("and {} more, which `jobctl diff` lists", left_out));
   }
   return suspect;
 }

@@ -103,9 +103,7 @@ void add_project_files(const Pair& pair, double if_changed, Clues& clues) {
       continue;
     }
     const double otherwise = pair.project.is_traced() ? weight::faint : weight::open;
-    clues.add(file.path,
-              fmt::format("{} in the project differs:\n{}", file.path, join(file.lines, "\n")),
-              file.is_named ? if_changed : otherwise);
+    clues.add(file.path, file.text, file.is_named ? if_changed : otherwise);
   }
   for (const RunFacts* run : {&pair.a, &pair.b}) {
     for (const std::string& path : run->edited_after_submit) {
@@ -159,22 +157,20 @@ Suspicion data_ran_out(const Subject& subject) {
 }
 
 Suspicion data_order_differs(const Pair& pair) {
-  const auto mentions_any = [&](std::string_view words) {
-    return std::ranges::any_of(split_words(words),
-                               [&](std::string_view word) { return pair.project.mentions(word); });
-  };
-  const bool lists = mentions_any("listdir scandir glob rglob iglob iterdir walk readdir find");
-  const bool sorts = mentions_any("sorted sort natsorted");
+  const bool lists =
+      pair.project.mentions_any("listdir scandir glob rglob iglob iterdir walk readdir find");
+  const bool sorts = pair.project.mentions_any("sorted sort natsorted");
   double on_results = weight::open;
-  if (pair.project.is_traced()) {
-    on_results = lists ? (sorts ? weight::open : weight::good + 0.04) : weight::weak;
+  if (pair.project.is_traced() && !lists) {
+    on_results = weight::weak;
+  } else if (pair.project.is_traced() && !sorts) {
+    on_results = weight::good + 0.04;
   }
   Clues clues;
   for (const InputPair& input : paired_inputs(pair, "data")) {
     if (!input.differs_in("hash") && input.differs_in("order_hash")) {
       clues.add(input.name,
-                fmt::format("{} has the same files, but its folders list them in another order{}",
-                            input.name,
+                fmt::format("{} has the same files with the same content{}", input.name,
                             lists && !sorts ? ", and the code lists files and sorts nothing" : ""),
                 on_results);
     }

@@ -121,8 +121,7 @@ std::optional<std::string> whole_batches(const RunFacts& run, int64_t total, int
   const auto batch =
       param_among(run, "eval_batch_size test_batch_size " + std::string(batch_params));
   const auto global =
-      as_count(batch ? std::optional(batch->value * workers_of(run).value_or(Counted{1}).value)
-                     : std::nullopt);
+      as_count(batch ? std::optional(batch->value * worker_count(run)) : std::nullopt);
   if (!global || *global == 0 || total % *global != 0 || std::abs(total - other_total) >= *global) {
     return std::nullopt;
   }

@@ -6,6 +6,7 @@
 
 #include "scheduler/explain/curves.hpp"
 #include "scheduler/explain/rules.hpp"
+#include "scheduler/explain/setup.hpp"
 #include "scheduler/explain/speed.hpp"
 #include "scheduler/explain/unknowns.hpp"
 #include "scheduler/explain/verdict.hpp"
@@ -50,38 +51,48 @@ void merge_into(std::vector<Suspect>& suspects, Suspicion found) {
   same->on_results = std::max(same->on_results, found->on_results);
   same->on_speed = std::max(same->on_speed, found->on_speed);
   same->is_fault = same->is_fault || found->is_fault;
-  same->evidence.insert(same->evidence.end(), found->evidence.begin(), found->evidence.end());
+  for (std::string& evidence : found->evidence) {
+    if (std::ranges::count(same->evidence, evidence) == 0) {
+      same->evidence.push_back(std::move(evidence));
+    }
+  }
 }
 
-Pair observe(const RunFacts& a, const RunFacts& b, const std::string& metric,
+// The last line of workers that share a log is any one's, so curves of one shape are judged only
+// point by point.
+bool ends_otherwise(const RunFacts& a, const RunFacts& b, const std::string& metric) {
+  const bool has_one_shape = a.curves.contains(metric) && b.curves.contains(metric) &&
+                             a.point_counts.at(metric) == b.point_counts.at(metric) &&
+                             a.point_counts.at(metric) > 2 &&
+                             stride_of(a.curves.at(metric)) == stride_of(b.curves.at(metric));
+  return !has_one_shape && !is_same_number(a.last_values.at(metric), b.last_values.at(metric));
+}
+
+void weigh_gap(const std::string& metric, Pair& pair) {
+  Gap gap{metric, pair.a.last_values.at(metric), pair.b.last_values.at(metric)};
+  gap.difference = gap.b - gap.a;
+  pair.spread = spread_of(pair.a, pair.b, Repeats::all, last_value_of(metric));
+  pair.same_seed_spread = spread_of(pair.a, pair.b, Repeats::of_same_seed, last_value_of(metric));
+  if (pair.spread) {
+    gap.spread = pair.spread->deviation;
+    gap.repeats = pair.spread->runs;
+    gap.within_noise = pair.spread->covers_gap;
+  }
+  pair.gap = gap;
+}
+
+Pair observe(const RunFacts& a, const RunFacts& b, const std::string& chosen,
              const analysis::ContentLoader& load) {
   Pair pair{.a = a, .b = b, .project = Project(a, b, load), .speed = compare_speed(a, b)};
   const bool has_ended = !a.is_active() && !b.is_active();
-  if (const Strings metrics = result_metrics(a, b, metric); !metrics.empty()) {
-    const std::string& name = metrics.front();
-    const bool is_chosen = name == metric;
-    pair.divergence = first_divergence(a, b, is_chosen ? Strings{name} : metrics);
-    // The last line of workers that share a log is any one's.
-    const bool ends_differ =
-        has_ended && std::ranges::any_of(metrics, [&](const std::string& each) {
-          const bool is_compared = a.curves.contains(each) &&
-                                   a.point_counts.at(each) == b.point_counts.at(each) &&
-                                   stride_of(a.curves.at(each)) == stride_of(b.curves.at(each)) &&
-                                   a.point_counts.at(each) > 2;
-          return (!is_chosen || each == name) && !is_compared &&
-                 !is_same_number(a.last_values.at(each), b.last_values.at(each));
-        });
-    pair.results_differ = pair.divergence || ends_differ;
-    Gap gap{name, a.last_values.at(name), b.last_values.at(name)};
-    gap.difference = gap.b - gap.a;
-    pair.spread = spread_of(a, b, Repeats::all, last_value_of(name));
-    pair.same_seed_spread = spread_of(a, b, Repeats::of_same_seed, last_value_of(name));
-    if (pair.spread) {
-      gap.spread = pair.spread->deviation;
-      gap.repeats = pair.spread->runs;
-      gap.within_noise = pair.spread->covers_gap;
-    }
-    pair.gap = gap;
+  if (Strings metrics = result_metrics(a, b, chosen); !metrics.empty()) {
+    metrics.resize(metrics.front() == chosen ? 1 : metrics.size());
+    pair.divergence = first_divergence(a, b, metrics);
+    pair.results_differ =
+        pair.divergence || (has_ended && std::ranges::any_of(metrics, [&](const std::string& each) {
+                              return ends_otherwise(a, b, each);
+                            }));
+    weigh_gap(metrics.front(), pair);
   }
   if (has_ended && (a.state == "failed") != (b.state == "failed")) {
     pair.results_differ = true;
@@ -123,8 +134,11 @@ std::vector<Suspect> apply_rules(const Pair& pair) {
 // With equal seeds and a whole record, the only difference that could matter is more than possible.
 void promote_sole_suspect(const Pair& pair, std::vector<Suspect>& suspects) {
   const auto counts = [](const Suspect& suspect) { return suspect.on_results > weight::faint; };
-  const bool repeats_exactly = pair.same_seed_spread ? pair.same_seed_spread->deviation == 0
-                                                     : pair.a.seed && pair.a.seed == pair.b.seed;
+  // A card's kernels add in a varying order, seed or no seed.
+  const bool should_repeat = pair.a.seed && pair.a.seed == pair.b.seed &&
+                             !(has_cards(pair.a) && has_cards(pair.b) && pair.parts_by_rounding());
+  const bool repeats_exactly =
+      pair.same_seed_spread ? pair.same_seed_spread->deviation == 0 : should_repeat;
   if (pair.results_differ == true && repeats_exactly &&
       std::ranges::count_if(suspects, counts) == 1) {
     Suspect& sole = *std::ranges::find_if(suspects, counts);
@@ -137,13 +151,14 @@ void promote_sole_suspect(const Pair& pair, std::vector<Suspect>& suspects) {
 
 // Beside a strong cause of a symptom, weak ones are clutter, and fair ones no longer likely.
 void thin_out(std::vector<Suspect>& suspects, double Suspect::* on) {
+  constexpr double far_behind = 0.17;
   const double best = suspects.empty() ? 0 : std::ranges::max(suspects, {}, on).*on;
   for (Suspect& suspect : suspects) {
     double& own = suspect.*on;
     if ((best >= weight::likely && own <= weight::weak) ||
         (best > weight::faint && own <= weight::faint)) {
       own = 0;
-    } else if (best - own > 0.17 && !suspect.is_fault && suspect.cause != "noise" &&
+    } else if (best - own > far_behind && !suspect.is_fault && suspect.cause != "noise" &&
                on == &Suspect::on_results) {
       own = std::min(own, weight::likely - 0.01);
     }
@@ -201,7 +216,7 @@ Explanation explain_pair(const RunFacts& a, const RunFacts& b, const std::string
   thin_out(suspects, &Suspect::on_results);
   thin_out(suspects, &Suspect::on_speed);
   explanation.findings = as_findings(std::move(suspects), metric == "duration");
-  explanation.verdict = verdict_on(pair);
+  explanation.verdict = verdict_on(pair, explanation.findings.size());
   std::ranges::move(further_leads(pair, is_explained), std::back_inserter(explanation.unknown));
   return explanation;
 }

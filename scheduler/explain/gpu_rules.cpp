@@ -29,9 +29,10 @@ Clues signs_of_no_use(const RunFacts& run) {
     idle += value_at(card, {"used"}) == false ? 1 : 0;
   }
   if (idle > 0) {
+    const size_t all = value_at(run.usage, {"gpus"}).size();
     clues.add("",
-              fmt::format("no process of {} ever held memory on {} of its {}", run.label, idle,
-                          count_of(value_at(run.usage, {"gpus"}).size(), "card")),
+              fmt::format("none of its processes ever held memory on {}",
+                          all == 1 ? "the card" : fmt::format("{} of the {} cards", idle, all)),
               0, weight::proven);
   }
   // One library may announce the CPU while the trainer uses the GPU.
@@ -80,8 +81,12 @@ double of_first_card(const RunFacts& run, const char* key) {
   return cards.is_array() && !cards.empty() ? number_at(cards.front(), {key}).value_or(0) : 0;
 }
 
+std::string which_cards(const Cards& in_a, const Cards& in_b) {
+  return fmt::format("A ran on {} and B on {}", in_a.text(), in_b.text());
+}
+
 Strings hardware_evidence(const Pair& pair, const Cards& in_a, const Cards& in_b) {
-  Strings evidence{Changed{"the hardware", in_a.text(), in_b.text()}.text()};
+  Strings evidence{which_cards(in_a, in_b)};
   if (pair.a.probe && pair.b.probe) {
     evidence.push_back(fmt::format(
         "the reference job takes {:.3g} ms a step on A's and {:.3g} ms on B's (runs {} and {})",
@@ -140,7 +145,7 @@ Suspicion gpu_may_be_unused(const Pair& pair) {
   Suspect suspect{.cause = "gpu-unused",
                   .on_speed = weight::weak,
                   .summary = fmt::format(
-                      "{} may have run on the CPU: it is {} slower than its hardware accounts for.",
+                      "{} may have run on the CPU: it took {} as long as its card accounts for.",
                       slow->label, times(rest)),
                   .evidence = {fmt::format("nothing shows that {} used its GPU", slow->label)},
                   .advice = std::string(unused_advice)};
@@ -161,12 +166,12 @@ Suspicion gpu_model_differs(const Pair& pair) {
       (in_a->model != nullptr && in_a->model == in_b->model && in_a->count == in_b->count)) {
     return std::nullopt;
   }
+  const std::string which = which_cards(*in_a, *in_b);
   Suspect suspect{
       .cause = "gpu-model",
       .on_results =
           in_a->name == in_b->name ? 0 : pair.by_parting(weight::good, weight::weak, weight::open),
-      .summary = fmt::format("A ran on {} and B on {}, whose kernels round differently.",
-                             in_a->text(), in_b->text()),
+      .summary = which + ", whose kernels round differently.",
       .evidence = hardware_evidence(pair, *in_a, *in_b),
       .advice = "Ask for one model, as with `--gpus T4:1`. `jobctl probe` measures each provider."};
   const RunFacts* slow = pair.slower();
@@ -174,7 +179,6 @@ Suspicion gpu_model_differs(const Pair& pair) {
     return suspect;
   }
   const auto toward_slow = [&](double ratio) { return slow == &pair.b ? ratio : 1 / ratio; };
-  const std::string which = fmt::format("A ran on {} and B on {}", in_a->text(), in_b->text());
   const double total = toward_slow(pair.speed->ratio);
   if (!pair.speed->hardware_ratio) {
     suspect.on_speed = has_cards(*slow) ? weight::open : weight::good;

@@ -66,18 +66,17 @@ Suspicion cores_differ(const Pair& pair) {
   if (!few || !many || few->value >= many->value) {
     return std::nullopt;
   }
-  Suspect suspect{
-      .cause = "cpu-quota",
-      .on_speed = weight::open,
-      .summary =
-          fmt::format("{} had fewer cores: {}, against {}.", slow->label, few->value, many->value),
-      .evidence = {fmt::format("{} had {} ({}), and {} {} ({})", slow->label, few->value,
-                               few->source, fast.label, many->value, many->source)},
-      .advice = std::string(cores_advice)};
+  Suspect suspect{.cause = "cpu-quota",
+                  .on_speed = weight::open,
+                  .summary = fmt::format("{} had fewer cores: {}, against {}.", slow->label,
+                                         few->value, many->value),
+                  .evidence = {fmt::format("{}'s count is by {}, and {}'s by {}", slow->label,
+                                           few->source, fast.label, many->source)},
+                  .advice = std::string(cores_advice)};
   if (const auto busy = busy_cores(fast)) {
-    const bool needed_them = *busy > 1.1 * few->value;
     const bool was_full = busy_cores(*slow) > 0.8 * few->value;
-    suspect.on_speed = needed_them ? weight::strong : (was_full ? weight::open : weight::weak);
+    const double if_not_needed = was_full ? weight::open : weight::weak;
+    suspect.on_speed = *busy > 1.1 * few->value ? weight::strong : if_not_needed;
     suspect.evidence.push_back(fmt::format("{} kept {:.1f} cores busy", fast.label, *busy));
   }
   return suspect;
@@ -107,9 +106,9 @@ Suspicion cores_are_short(const Subject& subject) {
     clues.add("", subject.quote(*line), 0, weight::fair);
   }
   // These are common in healthy runs too.
-  if (const auto line =
-          subject.own_line({"setting omp_num_threads environment variable for each process",
-                            "does not have many workers", "too many dataloader workers:"});
+  if (const auto line = subject.own_line(
+          {"setting omp_num_threads environment variable for each process",
+           "does not have many workers", "too many dataloader workers:", "kmp_affinity"});
       line && subject.other != nullptr) {
     clues.add("", subject.quote(*line), 0, weight::weak);
   }

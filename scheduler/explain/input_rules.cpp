@@ -6,21 +6,33 @@
 #include "scheduler/explain/clues.hpp"
 #include "scheduler/explain/rules.hpp"
 #include "scheduler/explain/setup.hpp"
+#include "scheduler/explain/source_text.hpp"
 #include "scheduler/explain/words.hpp"
 
 namespace jobctl::explain {
 namespace {
 
-// For what could change anything: it is blamed for speed alone only if the gap is large.
-double weight_on_large_slowdown(const Pair& pair) {
-  const bool is_large = pair.speed && std::max(pair.speed->ratio, 1 / pair.speed->ratio) >= 2;
-  return is_large ? weight::likely : weight::weak;
+// What `taskset -c 0,1` and the like do shows in the cores and the threads.
+std::string command_without_wrappers(const RunFacts& run) {
+  Strings words;
+  bool is_wrapping = false;
+  for (const std::string& argument : run.command) {
+    for (const std::string_view word : split_words(argument)) {
+      const bool is_setting = word.find_first_of("-0123456789") == 0;
+      is_wrapping = (is_wrapping && is_setting) ||
+                    is_listed(base_name(word), "taskset numactl nice ionice stdbuf");
+      if (!is_wrapping) {
+        words.emplace_back(word);
+      }
+    }
+  }
+  return join(words, " ");
 }
 
 // The words of a run's command that the other lacks, and that no param accounts for.
 Strings own_words(const RunFacts& run, const RunFacts& other) {
-  const std::string own = join(run.command, " ");
-  const std::string theirs = join(other.command, " ");
+  const std::string own = command_without_wrappers(run);
+  const std::string theirs = command_without_wrappers(other);
   std::multiset<std::string_view> unmatched;
   for (const std::string_view word : split_words(theirs)) {
     unmatched.insert(word);
@@ -54,7 +66,11 @@ Strings own_words(const RunFacts& run, const RunFacts& other) {
 }
 
 bool has_inline_script(const RunFacts& run) {
-  return std::ranges::count(run.command, "-c") > 0 && !is_listed(run.command.front(), "taskset");
+  const auto takes_script = [](const std::string& program, const std::string& option) {
+    const std::string_view name = base_name(program);
+    return option == "-c" && (is_listed(name, "sh bash zsh dash") || name.starts_with("python"));
+  };
+  return std::ranges::adjacent_find(run.command, takes_script) != run.command.end();
 }
 
 void add_command_clue(const Pair& pair, bool of_inline_scripts, Clues& clues) {
@@ -75,12 +91,22 @@ void add_command_clue(const Pair& pair, bool of_inline_scripts, Clues& clues) {
   }
 }
 
+// By all of its words: `run_name` and `log_every` are labels, but `model_name` and `log_std` not.
+bool is_label(const std::string& name) {
+  static const std::string labels =
+      "name note notes tag tags comment description desc title owner user author id project entity "
+      "group experiment exp job log logs logging logger verbose verbosity quiet progress print "
+      "color colour port host hostname addr url email report tqdm";
+  static const std::string with_fillers =
+      labels +
+      " run trial master rdzv every n steps step interval freq frequency level dir file "
+      "path format to bar no disable enable use output";
+  return has_listed_word(name, "wandb mlflow tensorboard neptune comet clearml") ||
+         (has_listed_word(name, labels) && has_only_listed_words(name, with_fillers));
+}
+
 double weight_of_param(const Pair& pair, const Changed& change) {
-  if (has_listed_word(change.name,
-                      "name note notes tag tags comment description desc title owner user author "
-                      "id project entity group experiment exp job wandb mlflow tensorboard log "
-                      "logs logging logger verbose verbosity quiet progress print color colour "
-                      "port host hostname addr url email")) {
+  if (is_label(change.name)) {
     return weight::faint;
   }
   // These change how fast the same thing is computed, or at most its rounding.
@@ -113,6 +139,15 @@ std::string framework_seed(const RunFacts& run) {
 
 }  // namespace
 
+std::vector<Changed> changed_params(const Pair& pair) {
+  auto changes = changes_between(pair.a.params, pair.b.params);
+  // An imported run has only the params that were typed for it.
+  std::erase_if(changes, [&](const Changed& change) {
+    return (change.a.empty() && pair.a.is_imported) || (change.b.empty() && pair.b.is_imported);
+  });
+  return changes;
+}
+
 Suspicion code_differs(const Pair& pair) {
   Clues clues;
   const double if_used = pair.by_parting(weight::fair, weight::strong, weight::strong);
@@ -121,11 +156,10 @@ Suspicion code_differs(const Pair& pair) {
       continue;
     }
     if (file.is_named || !pair.project.is_traced()) {
-      clues.add(file.path, fmt::format("{} differs:\n{}", file.path, join(file.lines, "\n")),
-                file.is_named ? if_used : std::min(if_used, weight::fair),
-                weight_on_large_slowdown(pair));
+      clues.add(file.path, file.text, file.is_named ? if_used : std::min(if_used, weight::fair),
+                pair.by_slowdown());
     } else {
-      clues.add(file.path, file.path + " differs, but nothing that ran names it", weight::faint);
+      clues.add(file.path, file.text + ", but nothing that ran names it", weight::faint);
     }
   }
   for (const RunFacts* run : {&pair.a, &pair.b}) {
@@ -147,20 +181,18 @@ Suspicion code_differs(const Pair& pair) {
   add_command_clue(pair, true, clues);
   return clues.accuse(
       "code", fmt::format("The runs had different code, in {}.", clues.names()),
-      fmt::format("`jobctl diff {} {}` shows the whole change. A run takes its code at submit, "
-                  "unless it is in place.",
-                  pair.a.id, pair.b.id));
+      fmt::format("See the whole change with `jobctl diff {} {}`.{}", pair.a.id, pair.b.id,
+                  pair.a.ran_in_place || pair.b.ran_in_place
+                      ? " Without `--in-place`, a run keeps the code that it had at submit."
+                      : ""));
 }
 
 Suspicion params_differ(const Pair& pair) {
   const bool is_about_workers = differing_workers(pair).has_value();
   Clues clues;
-  for (const Changed& change : changes_between(pair.a.params, pair.b.params)) {
+  for (const Changed& change : changed_params(pair)) {
     const std::string name = plain_name(change.name);
-    // An imported run has only the params that were typed for it.
-    const bool is_unknown =
-        (change.a.empty() && pair.a.is_imported) || (change.b.empty() && pair.b.is_imported);
-    if (is_unknown ||
+    if (sets_precision(change) ||
         (is_about_workers && (is_listed(name, worker_params) || is_listed(name, batch_params)))) {
       continue;
     }
@@ -168,9 +200,9 @@ Suspicion params_differ(const Pair& pair) {
     const bool sets_the_work = has_listed_word(
         change.name,
         "workers prefetch pin jobs cache sleep delay threads device compile batch bs epochs steps "
-        "iters iterations size layers width depth hidden model amp fp16 bf16 precision");
-    const double otherwise = on_results > weight::faint ? weight_on_large_slowdown(pair) : 0;
-    clues.add(change.name, change.text(), on_results, sets_the_work ? weight::good : otherwise);
+        "iters iterations size layers width depth hidden model");
+    const double on_speed = sets_the_work ? weight::good : pair.by_slowdown();
+    clues.add(change.name, change.text(), on_results, is_label(change.name) ? 0 : on_speed);
   }
   if (!is_about_workers) {
     add_command_clue(pair, false, clues);
@@ -182,19 +214,24 @@ Suspicion params_differ(const Pair& pair) {
 Suspicion seed_differs(const Pair& pair) {
   const auto text = [](const RunFacts& run) { return run.seed ? std::to_string(*run.seed) : ""; };
   Changed change{"the seed", text(pair.a), text(pair.b)};
-  if (change.a == change.b) {
+  const bool is_in_command = change.a != change.b;
+  if (!is_in_command) {
     change = {"the framework's seed", framework_seed(pair.a), framework_seed(pair.b)};
   }
-  if (change.a == change.b ||
-      (change.a.empty() && (pair.a.is_imported || pair.a.section("frameworks").is_null())) ||
-      (change.b.empty() && (pair.b.is_imported || pair.b.section("frameworks").is_null()))) {
+  const auto is_unknown = [&](const RunFacts& run, const std::string& seed) {
+    return seed.empty() &&
+           (run.is_imported || (!is_in_command && run.section("frameworks").is_null()));
+  };
+  if (change.a == change.b || is_unknown(pair.a, change.a) || is_unknown(pair.b, change.b)) {
     return std::nullopt;
   }
+  const auto shown = [](const std::string& seed) { return seed.empty() ? "none" : seed; };
+  const std::string seeds = fmt::format("{} in A and {} in B", shown(change.a), shown(change.b));
   Suspect suspect{
       .cause = "seed",
       .on_results = pair.by_parting(weight::weak, weight::good + 0.02, weight::good + 0.02),
-      .summary = fmt::format("The runs had different seeds: {}.", change.text()),
-      .evidence = {change.text()},
+      .summary = fmt::format("The runs had different seeds: {}.", seeds),
+      .evidence = {is_in_command ? seeds : "the script set the framework's seed, not the command"},
       .advice = "Compare means over several seeds: submit with `--seeds 5`, then `jobctl rank`."};
   if (pair.spread && pair.spread->deviation > 0 && !pair.spread->covers_gap) {
     suspect.on_results = weight::weak;

@@ -1,101 +1,64 @@
 #include "scheduler/explain/project.hpp"
 
 #include <algorithm>
-#include <cctype>
 
+#include "scheduler/explain/source_text.hpp"
 #include "scheduler/explain/words.hpp"
 
 namespace jobctl::explain {
 namespace {
 
-constexpr size_t most_bytes_traced = 1U << 20U;
-constexpr size_t most_files_diffed = 40;
+constexpr size_t most_bytes_traced = 2U << 20U;
+constexpr size_t most_files_compared = 400;
+constexpr size_t most_files_quoted = 8;
 constexpr size_t most_lines_quoted = 6;
 
-std::string_view base_name(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
+std::string_view folder_of(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string_view::npos ? "" : base_name(path.substr(0, slash));
 }
 
-std::string_view extension_of(std::string_view path) {
-  const std::string_view name = base_name(path);
-  const size_t dot = name.rfind('.');
-  return dot == std::string_view::npos ? "" : name.substr(dot + 1);
-}
-
-bool is_word_character(unsigned char c) {
-  return std::isalnum(c) != 0 || c == '_' || c >= 0x80;
-}
-
-std::vector<std::string_view> identifiers_in(std::string_view text) {
-  std::vector<std::string_view> words;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const size_t begin = at;
-    while (at < text.size() && is_word_character(text[at])) {
-      ++at;
-    }
-    if (at > begin) {
-      words.push_back(text.substr(begin, at - begin));
-    }
+void add_words(std::string_view text, std::unordered_set<std::string>& words) {
+  for (const std::string_view word : identifiers_in(text)) {
+    const std::string copy(word);
+    words.insert(copy);
   }
-  return words;
 }
 
-// The marks that start a comment in this kind of file.
-std::string_view comment_mark(std::string_view path) {
-  const std::string extension = to_lower(extension_of(path));
-  if (is_listed(extension, "c cc cpp cxx h hpp cu cuh rs go js ts java scala")) {
-    return "//";
-  }
-  return is_listed(extension, "py sh bash r jl yaml yml toml cfg ini gin") ? "#" : "";
-}
-
-// With its indentation, which can be code. A mark after a quote may be in a string.
-std::string_view without_comment(std::string_view line, std::string_view mark) {
-  const size_t at = mark.empty() ? std::string_view::npos : line.find(mark);
-  const bool is_comment = at != std::string_view::npos && !line.starts_with("#!") &&
-                          line.substr(0, at).find_first_of("'\"") == std::string_view::npos &&
-                          (at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t');
-  line = line.substr(0, is_comment ? at : line.size());
-  return line.substr(0, line.find_last_not_of(" \t\r") + 1);
-}
-
-std::string without_comments(std::string_view text, std::string_view path) {
-  const std::string_view mark = comment_mark(path);
-  std::string code;
-  for (const std::string_view line : split(text, '\n')) {
-    if (const std::string_view kept = without_comment(line, mark); !kept.empty()) {
-      code.append(kept).push_back('\n');
+// The first lines of the diff, each after a newline.
+std::string changed_lines(const std::string& path, const std::string& a, const std::string& b) {
+  const std::string diff =
+      analysis::unified_diff({{path, {"a"}}}, {{path, {"b"}}},
+                             [&](const std::string& side) { return side == "a" ? a : b; });
+  const size_t first_hunk = std::min(diff.find("\n@@"), diff.size());
+  std::string lines;
+  size_t count = 0;
+  for (const std::string_view line : split(std::string_view(diff).substr(first_hunk), '\n')) {
+    if ((line.starts_with('+') || line.starts_with('-')) && count++ < most_lines_quoted) {
+      lines += std::string{'\n', line.front(), ' '} + quotable(line.substr(1));
     }
   }
-  return code;
+  return lines;
 }
 
-void describe_change(ChangedFile& change, const analysis::FileVersion& a,
-                     const analysis::FileVersion& b, const analysis::ContentLoader& load) {
-  const auto in_a = load(a.hash);
-  const auto in_b = load(b.hash);
-  if (!in_a || !in_b) {
+void describe_change(ChangedFile& change, const std::optional<std::string>& a,
+                     const std::optional<std::string>& b, size_t& quoted) {
+  if (!a || !b) {
     return;
   }
-  const std::string_view mark = comment_mark(change.path);
-  change.is_trivial =
-      !mark.empty() && without_comments(*in_a, change.path) == without_comments(*in_b, change.path);
-  const std::string diff =
-      analysis::unified_diff({{change.path, a}}, {{change.path, b}},
-                             [&](const std::string& hash) { return hash == a.hash ? in_a : in_b; });
-  const size_t first_hunk = std::min(diff.find("\n@@"), diff.size());
-  for (const std::string_view line : split(std::string_view(diff).substr(first_hunk), '\n')) {
-    if ((line.starts_with('+') || line.starts_with('-')) &&
-        change.lines.size() < most_lines_quoted && !without_comment(line.substr(1), mark).empty()) {
-      change.lines.push_back(std::string{line.front(), ' '} + quotable(line.substr(1)));
-    }
+  const std::string in_a = read_source(*a, change.path).code;
+  const std::string in_b = read_source(*b, change.path).code;
+  change.is_trivial = in_a == in_b;
+  if (!change.is_trivial && quoted++ < most_files_quoted) {
+    const std::string lines = changed_lines(change.path, in_a, in_b);
+    change.text += lines.empty() ? "" : ":" + lines;
   }
 }
 
 }  // namespace
 
 FileRole role_of_file(std::string_view path) {
-  const std::string extension = to_lower(extension_of(path));
+  const std::string extension = extension_of(path);
   const std::string name = to_lower(base_name(path));
   if (is_listed(extension, "md rst log out err pdf lock") || name.starts_with(".git") ||
       starts_with_listed(name, "readme license licence changelog notes todo requirements") ||
@@ -116,55 +79,51 @@ FileRole role_of_file(std::string_view path) {
 
 Project::Project(const RunFacts& a, const RunFacts& b, const analysis::ContentLoader& load) {
   for (const RunFacts* run : {&a, &b}) {
-    add_words(join(run->command, " "));
+    add_words(join(run->command, " "), words_);
+    add_words(join(run->command, " "), references_);
     if (run->files) {
       trace(*run->files, load);
     }
   }
-  if (!a.files || !b.files) {
-    return;
-  }
-  analysis::FileSet all = *a.files;
-  all.insert(b.files->begin(), b.files->end());
-  size_t diffed = 0;
-  for (const auto& [path, version] : all) {
-    const auto in_a = a.files->find(path);
-    const auto in_b = b.files->find(path);
-    const bool is_in_both = in_a != a.files->end() && in_b != b.files->end();
-    if (is_in_both && in_a->second.hash == in_b->second.hash) {
-      continue;
-    }
-    ChangedFile change{path, role_of_file(path), names_file(path)};
-    if (!is_in_both) {
-      change.lines = {in_a == a.files->end() ? "(only in B)" : "(only in A)"};
-    } else if ((change.is_named || !is_traced_) && diffed++ < most_files_diffed) {
-      describe_change(change, in_a->second, in_b->second, load);
-    }
-    changes_.push_back(std::move(change));
+  if (a.files && b.files) {
+    compare(*a.files, *b.files, load);
   }
 }
 
-void Project::add_words(std::string_view text) {
-  for (const std::string_view word : identifiers_in(text)) {
-    if (!words_.contains(word)) {
-      words_.emplace(word);
-    }
-  }
+bool Project::mentions_any(std::string_view list) const {
+  return std::ranges::any_of(split_words(list),
+                             [&](std::string_view word) { return mentions(word); });
 }
 
-bool Project::names_file(const std::string& path) const {
-  const auto is_mentioned = [&](std::string_view name) {
-    const auto parts = identifiers_in(name);
-    return !parts.empty() &&
-           std::ranges::all_of(parts, [&](std::string_view part) { return mentions(part); });
-  };
+bool Project::refers_to(std::string_view name) const {
+  const auto parts = identifiers_in(name);
+  return !parts.empty() && std::ranges::all_of(parts, [&](std::string_view part) {
+    return references_.contains(std::string(part));
+  });
+}
+
+bool Project::names_file(const std::string& path, const analysis::FileSet& files) const {
   const std::string_view name = base_name(path);
   const std::string_view stem = name.substr(0, name.find('.', 1));
-  const std::string_view folder =
-      name.size() == path.size() ? "" : base_name({path.data(), path.size() - name.size() - 1});
+  const bool is_in_named_folder = refers_to(folder_of(path));
   // Packages are imported, and data is listed, by their folder's name.
-  const bool goes_by_folder = stem.starts_with("__") || role_of_file(path) == FileRole::data;
-  return is_mentioned(stem) || (goes_by_folder && is_mentioned(folder));
+  if (is_in_named_folder && (stem.starts_with("__") || role_of_file(path) == FileRole::data)) {
+    return true;
+  }
+  // old/train.py is not the train.py that was meant.
+  const bool is_namesake = name != path && !is_in_named_folder && files.contains(std::string(name));
+  return !is_namesake && refers_to(stem);
+}
+
+void Project::read_file(const std::string& path, const std::string& text) {
+  if (text.empty() || text.find('\0') != std::string::npos) {
+    return;
+  }
+  const SourceText source = read_source(text, path);
+  add_words(source.code, words_);
+  add_words(source.references, references_);
+  bytes_read_ += text.size();
+  is_traced_ = is_traced_ || role_of_file(path) == FileRole::source;
 }
 
 void Project::trace(const analysis::FileSet& files, const analysis::ContentLoader& load) {
@@ -177,21 +136,42 @@ void Project::trace(const analysis::FileSet& files, const analysis::ContentLoade
   }
   const auto read_if_named = [&](const analysis::FileSet::value_type* file) {
     const auto& [path, version] = *file;
-    if (!names_file(path)) {
+    if (!names_file(path, files)) {
       return false;
     }
     if (bytes_read_ < most_bytes_traced && read_.insert(version.hash).second) {
-      const std::string text = load(version.hash).value_or("");
-      const bool is_text = !text.empty() && text.find('\0') == std::string::npos;
-      bytes_read_ += is_text ? text.size() : 0;
-      add_words(is_text ? without_comments(text, path) : "");
-      is_traced_ = is_traced_ || (is_text && role_of_file(path) == FileRole::source);
+      read_file(path, load(version.hash).value_or(""));
     }
     return true;
   };
   while (std::erase_if(waiting, read_if_named) > 0 && bytes_read_ < most_bytes_traced) {
   }
   is_traced_ = is_traced_ && bytes_read_ < most_bytes_traced;
+}
+
+void Project::compare(const analysis::FileSet& a, const analysis::FileSet& b,
+                      const analysis::ContentLoader& load) {
+  analysis::FileSet all = a;
+  all.insert(b.begin(), b.end());
+  size_t compared = 0;
+  size_t quoted = 0;
+  for (const auto& [path, version] : all) {
+    const bool is_in_both = a.contains(path) && b.contains(path);
+    if (is_in_both && a.at(path).hash == b.at(path).hash) {
+      continue;
+    }
+    ChangedFile change{.path = path,
+                       .role = role_of_file(path),
+                       .is_named = names_file(path, all),
+                       .text = path + " differs"};
+    if (!is_in_both) {
+      change.text = path + (a.contains(path) ? " is only in A" : " is only in B");
+    } else if (change.role != FileRole::prose && (change.is_named || !is_traced_) &&
+               compared++ < most_files_compared) {
+      describe_change(change, load(a.at(path).hash), load(b.at(path).hash), quoted);
+    }
+    changes_.push_back(std::move(change));
+  }
 }
 
 }  // namespace jobctl::explain

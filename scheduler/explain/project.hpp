@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_set>
 #include <vector>
 
 #include "scheduler/explain/run_facts.hpp"
@@ -16,8 +17,8 @@ struct ChangedFile {
   std::string path;
   FileRole role = FileRole::source;
   bool is_named = false;    // by the command, or by a file that is
-  bool is_trivial = false;  // only comments and blank lines differ
-  Strings lines;            // a few of the diff's, with their signs
+  bool is_trivial = false;  // only comments, docstrings and blank lines differ
+  std::string text;         // "train.py differs:", with a few lines of the diff
 };
 
 // What the two runs' snapshots say. A file that nothing names, starting from the commands, has
@@ -28,15 +29,23 @@ class Project {
 
   // False if the commands name none of the project's code, so that any file may have been used.
   bool is_traced() const { return is_traced_; }
-  bool mentions(std::string_view word) const { return words_.contains(word); }
+  bool mentions(std::string_view word) const { return words_.contains(std::string(word)); }
+  // `list` has spaces between its words.
+  bool mentions_any(std::string_view list) const;
   const std::vector<ChangedFile>& changes() const { return changes_; }
 
  private:
-  void add_words(std::string_view text);
-  bool names_file(const std::string& path) const;
-  void trace(const analysis::FileSet& files, const analysis::ContentLoader& load);
+  using Words = std::unordered_set<std::string>;
 
-  std::set<std::string, std::less<>> words_;
+  bool refers_to(std::string_view name) const;
+  bool names_file(const std::string& path, const analysis::FileSet& files) const;
+  void read_file(const std::string& path, const std::string& text);
+  void trace(const analysis::FileSet& files, const analysis::ContentLoader& load);
+  void compare(const analysis::FileSet& a, const analysis::FileSet& b,
+               const analysis::ContentLoader& load);
+
+  Words words_;
+  Words references_;            // those of them that can name a file
   std::set<std::string> read_;  // by hash
   size_t bytes_read_ = 0;
   bool is_traced_ = false;

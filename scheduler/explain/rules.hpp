@@ -1,12 +1,14 @@
 #pragma once
 
 #include "scheduler/explain/suspect.hpp"
+#include "scheduler/explain/words.hpp"
 
 // One rule for each cause. Those that take a Subject need only one run; a cause that shows in both
 // ways has a rule of each kind. docs/causes.md lists them.
 namespace jobctl::explain {
 
 // input_rules.cpp
+std::vector<Changed> changed_params(const Pair& pair);
 Suspicion code_differs(const Pair& pair);
 Suspicion params_differ(const Pair& pair);
 Suspicion seed_differs(const Pair& pair);
@@ -31,6 +33,8 @@ constexpr std::string_view precision_variables =
     "NVIDIA_TF32_OVERRIDE TORCH_ALLOW_TF32_CUBLAS_OVERRIDE JAX_ENABLE_X64 "
     "JAX_DEFAULT_MATMUL_PRECISION TF_ENABLE_AUTO_MIXED_PRECISION ONEDNN_DEFAULT_FPMATH_MODE "
     "DNNL_DEFAULT_FPMATH_MODE ACCELERATE_MIXED_PRECISION";
+// Such a param is the precision rule's.
+bool sets_precision(const Changed& param);
 Suspicion threads_differ(const Pair& pair);
 Suspicion instruction_set_differs(const Pair& pair);
 Suspicion precision_differs(const Pair& pair);

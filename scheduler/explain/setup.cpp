@@ -172,6 +172,11 @@ std::optional<Counted> workers_of(const RunFacts& run) {
       count > 0) {
     return Counted{static_cast<double>(count.value_or(1)), "its log"};
   }
+  if (const auto line = run.log.line_with({"initializing distributed: global_rank:"})) {
+    if (const auto count = integer_from(*line, line->rfind('/') + 1); count > 0) {  // MEMBER: 1/4
+      return Counted{static_cast<double>(count.value_or(1)), "its log"};
+    }
+  }
   if (run.nodes > 1) {
     return Counted{static_cast<double>(run.nodes), run.is_imported ? "its log" : "its nodes"};
   }
@@ -180,6 +185,10 @@ std::optional<Counted> workers_of(const RunFacts& run) {
     return Counted{static_cast<double>(cards->count), "DataParallel"};
   }
   return std::nullopt;
+}
+
+double worker_count(const RunFacts& run) {
+  return workers_of(run).value_or(Counted{1}).value;
 }
 
 StringMap variables_of(const RunFacts& run) {

@@ -54,6 +54,8 @@ constexpr std::string_view rate_params = "lr learning_rate base_lr";
 std::optional<Counted> param_among(const RunFacts& run, std::string_view names);
 // The processes that train together; empty if nothing speaks of any.
 std::optional<Counted> workers_of(const RunFacts& run);
+// 1 if nothing speaks of any.
+double worker_count(const RunFacts& run);
 
 // The recorded variables, and the job's own.
 StringMap variables_of(const RunFacts& run);

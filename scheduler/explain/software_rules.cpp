@@ -64,7 +64,7 @@ double weight_of_package(const Pair& pair, const Changed& change) {
   }
   const bool is_patch = minor_release(change.a) == minor_release(change.b);
   if (is_used && (computes(change.name) || is_named)) {
-    return is_patch ? weight::fair + 0.05 : weight::good + 0.05;
+    return (is_patch ? weight::fair : weight::good) + 0.05;
   }
   if (is_used || is_named) {
     return is_named ? weight::fair : weight::open;
@@ -72,8 +72,10 @@ double weight_of_package(const Pair& pair, const Changed& change) {
   if (!computes(change.name) || change.a.empty() || change.b.empty()) {
     return weight::faint;
   }
-  return is_framework(change.name) && !is_patch ? weight::fair
-                                                : weight::open - (is_patch ? 0.1 : 0);
+  if (is_patch) {
+    return weight::open - 0.1;
+  }
+  return is_framework(change.name) ? weight::fair : weight::open;
 }
 
 // The GPU's build of a framework is another package than the CPU's.
@@ -132,6 +134,14 @@ double weight_of_library(const Pair& pair, const Changed& change) {
   };
   const bool is_same_release =
       !version_of(pair.a).empty() && version_of(pair.a) == version_of(pair.b);
+  const auto owner_of = [&](const RunFacts& run) {
+    return text_at(run.section("libraries"), {change.name, "package"});
+  };
+  // A copy in another folder. A bare "3", as of libblas.so.3, is an interface and not a release.
+  if (is_same_release && contains(version_of(pair.a), ".") &&
+      owner_of(pair.a) == owner_of(pair.b)) {
+    return weight::faint;
+  }
   if (is_numerical_library(change.name)) {
     // Sampling can miss a library, and other code loads others.
     return is_on_one_side || is_same_release
@@ -273,10 +283,10 @@ Suspicion variables_differ(const Pair& pair) {
                                  "CUDA_LAUNCH_BLOCKING TORCHDYNAMO_DISABLE NUMBA_DISABLE_JIT "
                                  "JAX_DISABLE_JIT NCCL_P2P_DISABLE NCCL_IB_DISABLE "
                                  "PYTORCH_NO_CUDA_MEMORY_CACHING TF_DETERMINISTIC_OPS");
-    const double otherwise = pair.project.mentions(change.name) ? weight::likely : weight::weak;
+    const double otherwise = pair.project.mentions(change.name) ? pair.by_slowdown() : weight::weak;
     clues.add(
         change.name,
-        change.text() + (pair.project.mentions(change.name) ? ", and the code reads it" : ""),
+        change.text() + (pair.project.mentions(change.name) ? ", and the code names it" : ""),
         on_results,
         std::min(slows ? weight::good : otherwise, on_results > weight::faint ? 1 : on_results));
   }

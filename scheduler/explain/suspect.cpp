@@ -5,10 +5,28 @@
 namespace jobctl::explain {
 
 double Pair::by_parting(double rounding, double at_start, double later) const {
-  if (!divergence || divergence->kind == Parting::later) {
-    return later;
+  constexpr int64_t steps_to_amplify = 50;
+  if (parts_by_rounding()) {
+    return rounding;
   }
-  return divergence->kind == Parting::rounding ? rounding : at_start;
+  const bool is_early =
+      divergence && divergence->kind == Parting::at_start && divergence->step < steps_to_amplify;
+  return is_early ? at_start : later;
+}
+
+double Pair::by_slowdown() const {
+  const RunFacts* slow = slower();
+  if (slow == nullptr) {
+    return 0;
+  }
+  const RunFacts& fast = other_than(*slow);
+  const auto doubles = [](std::optional<double> from, std::optional<double> to, double least) {
+    return from && to && *to >= 2 * *from && *to - *from >= least;
+  };
+  const bool is_large =
+      doubles(fast.duration, slow->duration, 5) ||
+      doubles(number_at(fast.usage, {"cpu_seconds"}), number_at(slow->usage, {"cpu_seconds"}), 0.5);
+  return is_large ? weight::likely : weight::weak;
 }
 
 const RunFacts* Pair::slower() const {

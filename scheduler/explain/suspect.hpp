@@ -47,8 +47,12 @@ struct Pair {
   std::optional<Speed> speed;
 
   bool parts_by_rounding() const { return divergence && divergence->kind == Parting::rounding; }
-  // The weight that fits how the curves part; `later` also where they were not seen to.
+  // The weight that fits how the curves part. It is `later` also where they were not seen to, or
+  // where training may have amplified rounding before the first point.
   double by_parting(double rounding, double at_start, double later) const;
+  // On speed, of what could change anything: only a gap that a busy machine hardly makes is likely
+  // its doing.
+  double by_slowdown() const;
   // Null unless their speeds differ.
   const RunFacts* slower() const;
   const RunFacts& other_than(const RunFacts& run) const { return &run == &a ? b : a; }

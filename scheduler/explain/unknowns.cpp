@@ -34,6 +34,10 @@ class UnknownList {
   std::vector<Unknown> list_;
 };
 
+bool has_started(const RunFacts& run) {
+  return !run.fingerprint.empty() || run.is_imported || !run.log.nodes().empty();
+}
+
 void add_gaps_of_imports(UnknownList& list) {
   const auto lacks = [](const char* section) {
     return [section](const RunFacts& run) {
@@ -61,8 +65,10 @@ void add_gaps_of_jobs(UnknownList& list) {
        {"code", "data", "packages", "libraries", "env", "cpu", "gpus"}) {
     list.add(
         section,
-        [&](const RunFacts& run) { return !run.is_imported && run.section(section).is_null(); },
-        "`jobctl fingerprint RUN` says why; a run has it once it has started");
+        [&](const RunFacts& run) {
+          return !run.is_imported && has_started(run) && run.section(section).is_null();
+        },
+        "`jobctl fingerprint RUN` says why; a job that still runs may yet record it");
   }
   list.add(
       "the content of some data",
@@ -91,8 +97,11 @@ std::vector<Unknown> gaps_in_record(const std::vector<const RunFacts*>& runs) {
   add_gaps_of_imports(list);
   add_gaps_of_jobs(list);
   list.add(
-      "log", [](const RunFacts& run) { return run.log.nodes().empty(); },
-      "it has not started, or `gc` has freed it; `pin` keeps a run's files");
+      "the machine, the software and the log",
+      [](const RunFacts& run) { return !has_started(run); }, "they are recorded once a run starts");
+  list.add(
+      "log", [](const RunFacts& run) { return has_started(run) && run.log.nodes().empty(); },
+      "`gc` has freed it; `pin` keeps a run's files");
   list.add(
       "whether the GPU was used",
       [](const RunFacts& run) { return !run.is_imported && has_cards(run) && !used_a_card(run); },
@@ -100,7 +109,7 @@ std::vector<Unknown> gaps_in_record(const std::vector<const RunFacts*>& runs) {
   list.add(
       "the other workers' steps",
       [](const RunFacts& run) {
-        return run.is_imported && run.nodes == 1 && workers_of(run).value_or(Counted{1}).value > 1;
+        return run.is_imported && run.nodes == 1 && worker_count(run) > 1;
       },
       "import the logs of all workers together");
   return list.take();
@@ -109,7 +118,7 @@ std::vector<Unknown> gaps_in_record(const std::vector<const RunFacts*>& runs) {
 std::vector<Unknown> further_leads(const Pair& pair, bool results_are_explained) {
   UnknownList list({&pair.a, &pair.b});
   const auto both = [](const RunFacts& /*run*/) { return true; };
-  if (!pair.results_differ) {
+  if (!pair.results_differ && has_started(pair.a) && has_started(pair.b)) {
     list.add("results", both,
              "the runs have no metric in common; name one with `--metric NAME=REGEX` at submit or "
              "import");
@@ -122,8 +131,11 @@ std::vector<Unknown> further_leads(const Pair& pair, bool results_are_explained)
   if (pair.results_differ != true) {
     return list.take();
   }
-  if (!pair.spread) {
-    list.add("the spread over seeds", both, "submit with `--seeds 3`, or add `--verify`");
+  if (pair.gap && !pair.spread) {
+    list.add("the spread over seeds", both,
+             pair.a.is_imported || pair.b.is_imported
+                 ? "import the logs of other seeds, with `--param seed=N`"
+                 : "submit with `--seeds 3`, or add `--verify`");
   }
   if (!results_are_explained) {
     list.add(
@@ -135,8 +147,7 @@ std::vector<Unknown> further_leads(const Pair& pair, bool results_are_explained)
     list.add(
         "the script's own variables",
         [&](const RunFacts& run) {
-          return !run.is_imported &&
-                 (pair.project.mentions("environ") || pair.project.mentions("getenv"));
+          return !run.is_imported && pair.project.mentions_any("environ getenv");
         },
         "inherited ones are not recorded; give them with `--env K=V`");
     list.add(

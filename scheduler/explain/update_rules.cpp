@@ -35,10 +35,8 @@ bool has_batch_norm(const Pair& pair) {
   const auto is_synchronised = [](const RunFacts& run) {
     return run.log.line_with({"syncbn", "syncbatchnorm"}).has_value();
   };
-  return std::ranges::any_of(
-             split_words(
-                 "BatchNorm1d BatchNorm2d BatchNorm3d BatchNormalization BatchNorm batch_norm"),
-             [&](std::string_view word) { return pair.project.mentions(word); }) &&
+  return pair.project.mentions_any(
+             "BatchNorm1d BatchNorm2d BatchNorm3d BatchNormalization BatchNorm batch_norm") &&
          !pair.project.mentions("SyncBatchNorm") && !is_synchronised(pair.a) &&
          !is_synchronised(pair.b);
 }
@@ -52,6 +50,73 @@ Suspect batch_per_worker_shrank(const Pair& pair, Strings evidence) {
                                             : ", which matters under batch norm"),
           .evidence = std::move(evidence),
           .advice = "Use synchronised batch norm, or keep each worker's batch and accumulate."};
+}
+
+std::string compared(const std::string& name, double a, double b) {
+  return Changed{name, figure(a), figure(b)}.text();
+}
+
+struct Batches {
+  double ratio = 1;  // B's global batch over A's
+  bool has_sizes = false;
+  Strings evidence;
+};
+
+// Empty with the same workers: then a batch that a param changed is that param's doing.
+std::optional<Batches> compare_batches(const Pair& pair) {
+  Batches batches;
+  const auto compare = [&](const std::string& name, double a, double b) {
+    batches.evidence.push_back(compared(name, a, b));
+    return b / a;
+  };
+  const auto workers = differing_workers(pair);
+  if (workers) {
+    batches.ratio = compare("the number of workers", workers->first, workers->second);
+  }
+  if (const auto a = param_among(pair.a, batch_params), b = param_among(pair.b, batch_params);
+      a && b) {
+    batches.ratio *= compare(a->source, a->value, b->value);
+    batches.has_sizes = true;
+  }
+  if (!workers && batches.ratio != 1) {
+    return std::nullopt;
+  }
+  if (const double a = stated_global_batch(pair.a).value_or(0),
+      b = stated_global_batch(pair.b).value_or(0);
+      a > 0 && b > 0) {
+    batches.ratio = compare("the stated global batch", a, b);
+    batches.has_sizes = true;
+  }
+  return workers || batches.ratio != 1 ? std::optional(batches) : std::nullopt;
+}
+
+bool reports_training(const RunFacts& run) {
+  const Curve* loss = loss_curve(run);
+  return loss != nullptr && loss->points.size() > 1;
+}
+
+// Whether the lines have the same values in the same order, under whichever step numbers.
+bool agree_line_by_line(const Curve& a, const Curve& b) {
+  const auto count = std::min<ptrdiff_t>({std::ssize(a.points), std::ssize(b.points), 4});
+  return a.points[0].value != a.points[1].value &&
+         std::equal(a.points.begin(), a.points.begin() + count, b.points.begin(),
+                    [](const CurvePoint& x, const CurvePoint& y) {
+                      return is_about(x.value, y.value, 1e-4);
+                    });
+}
+
+bool is_interval_a_param(const Pair& pair) {
+  return std::ranges::any_of(changed_params(pair), [](const Changed& change) {
+    return has_listed_word(change.name, "every interval freq batch bs accumulation") ||
+           (has_listed_word(change.name, "log logging print") &&
+            (parse_integer(change.a) || parse_integer(change.b)));
+  });
+}
+
+// Curves that agree at their second common step have only been logged at other intervals.
+bool agree_by_step(const Pair& pair, const Curve& sparser) {
+  const auto parted = first_divergence(pair.a, pair.b, {training_loss(pair.a)});
+  return !parted || parted->kind == Parting::rounding || parted->step > sparser.points[1].step;
 }
 
 // Over the first few points, since single batches vary.
@@ -77,70 +142,45 @@ double rate_lines_per_loss(const RunFacts& run, const Curve& loss) {
 }  // namespace
 
 std::optional<std::pair<double, double>> differing_workers(const Pair& pair) {
-  const auto count = [](const RunFacts& run) { return workers_of(run).value_or(Counted{1}).value; };
-  const std::pair counts(count(pair.a), count(pair.b));
+  const std::pair counts(worker_count(pair.a), worker_count(pair.b));
   return counts.first == counts.second ? std::nullopt : std::optional(counts);
 }
 
 Suspicion global_batch_differs(const Pair& pair) {
-  const auto workers = differing_workers(pair);
-  const auto stated_a = stated_global_batch(pair.a);
-  const auto stated_b = stated_global_batch(pair.b);
-  const bool is_stated = stated_a > 0.0 && stated_b > 0.0;
-  const auto batch_a = param_among(pair.a, batch_params);
-  const auto batch_b = param_among(pair.b, batch_params);
-  const bool has_batches = batch_a && batch_b;
-  const double batch_ratio = has_batches ? batch_b->value / batch_a->value : 1;
-  const double stated_ratio = stated_b.value_or(1) / stated_a.value_or(1);
-  // With the same workers, a batch that a param changed is that param's doing.
-  if (!workers && !(is_stated && stated_ratio != 1 && batch_ratio == 1)) {
+  auto batches = compare_batches(pair);
+  if (!batches) {
     return std::nullopt;
   }
-  Strings evidence;
-  double ratio = batch_ratio;
-  if (workers) {
-    ratio *= workers->second / workers->first;
-    evidence.push_back(
-        Changed{"the number of workers", figure(workers->first), figure(workers->second)}.text());
-  }
-  if (has_batches) {
-    evidence.push_back(
-        Changed{batch_a->source, figure(batch_a->value), figure(batch_b->value)}.text());
-  }
-  if (is_stated) {
-    ratio = stated_ratio;
-    evidence.push_back(Changed{"the stated global batch", figure(stated_a.value_or(0)),
-                               figure(stated_b.value_or(0))}
-                           .text());
-  }
+  const double ratio = batches->ratio;
   if (is_about(ratio, 1, 0.01)) {
-    return batch_per_worker_shrank(pair, std::move(evidence));
-  }
-  const auto rate_a = param_among(pair.a, rate_params);
-  const auto rate_b = param_among(pair.b, rate_params);
-  const double rate_ratio = rate_a && rate_b ? rate_b->value / rate_a->value : 1;
-  const bool is_scaled =
-      is_about(rate_ratio, ratio, 0.05) || is_about(rate_ratio, std::sqrt(ratio), 0.05);
-  std::string rate = "so each epoch has fewer updates";
-  if (rate_a && rate_b) {
-    evidence.push_back(
-        Changed{rate_a->source, figure(rate_a->value), figure(rate_b->value)}.text());
-    rate = rate_ratio == 1 ? "at the same learning rate" : "with another learning rate";
+    return batch_per_worker_shrank(pair, std::move(batches->evidence));
   }
   // Without a batch size, it may be one that the framework divides among the workers.
-  const double if_unscaled = has_batches || is_stated ? weight::strong + 0.04 : weight::fair;
+  double on_results = batches->has_sizes ? weight::strong + 0.04 : weight::fair;
+  std::string rate = "so each epoch has fewer updates";
+  const auto rate_a = param_among(pair.a, rate_params);
+  const auto rate_b = param_among(pair.b, rate_params);
+  if (rate_a && rate_b) {
+    batches->evidence.push_back(compared(rate_a->source, rate_a->value, rate_b->value));
+    const double rate_ratio = rate_b->value / rate_a->value;
+    rate = rate_ratio == 1 ? "at the same learning rate" : "with another learning rate";
+    if (is_about(rate_ratio, ratio, 0.05) || is_about(rate_ratio, std::sqrt(ratio), 0.05)) {
+      on_results = weight::strong + 0.02;
+      rate = "and its learning rate was scaled with it, which does not always make up for it";
+    }
+  }
+  // A job that only evaluates makes no updates.
+  const bool trains = rate_a || rate_b || reports_training(pair.a) || reports_training(pair.b);
+  if (pair.parts_by_rounding() || (!trains && evaluation_set_differs(pair))) {
+    on_results = weight::weak;
+  }
   return Suspect{
       .cause = "global-batch",
-      .on_results = pair.parts_by_rounding() ? weight::weak
-                                             : (is_scaled ? weight::strong + 0.02 : if_unscaled),
+      .on_results = on_results,
       .on_speed = weight::open,
-      .summary = fmt::format(
-          "{}'s global batch is {} as large as {}'s, {}.", ratio > 1 ? "B" : "A",
-          times(std::max(ratio, 1 / ratio)), ratio > 1 ? "A" : "B",
-          is_scaled
-              ? "and its learning rate was scaled with it, which does not always make up for it"
-              : rate),
-      .evidence = std::move(evidence),
+      .summary = fmt::format("{}'s global batch is {} as large as {}'s, {}.", ratio > 1 ? "B" : "A",
+                             times(std::max(ratio, 1 / ratio)), ratio > 1 ? "A" : "B", rate),
+      .evidence = std::move(batches->evidence),
       .advice =
           "Divide the batch among the workers, so that the global one stays. Scaling the "
           "learning rate instead (`lr_scaling`) is an experiment: it often fails."};
@@ -168,10 +208,8 @@ Suspicion loss_scale_differs(const Pair& pair) {
                                  "of workers: it is not averaged over the global batch.",
                                  of_b > of_a ? "B" : "A", times(std::max(of_b / of_a, of_a / of_b)),
                                  of_b > of_a ? "A" : "B"),
-          .evidence = {Changed{"the first loss", figure(of_a), figure(of_b)}.text(),
-                       Changed{"the number of workers", figure(workers->first),
-                               figure(workers->second)}
-                           .text()},
+          .evidence = {compared("the first loss", of_a, of_b),
+                       compared("the number of workers", workers->first, workers->second)},
           .advice =
               "Divide the summed loss by the global batch, once. If the gradients are scaled "
               "like the loss, the learning rate is off by the same factor."};
@@ -192,12 +230,7 @@ Suspicion step_stride_differs(const Pair& pair) {
   const auto [usual, wide] = std::minmax(*of_a, *of_b);
   const double exact = static_cast<double>(wide) / static_cast<double>(usual);
   const double factor = std::round(exact);
-  if (factor < 2 || factor > 8 || !is_about(exact, factor, 0.02) ||
-      std::ranges::any_of(changes_between(pair.a.params, pair.b.params), [](const Changed& change) {
-        return !change.a.empty() && !change.b.empty() &&
-               has_listed_word(change.name,
-                               "log logging print every interval freq batch bs accumulation");
-      })) {
+  if (factor < 2 || factor > 8 || !is_about(exact, factor, 0.02) || is_interval_a_param(pair)) {
     return std::nullopt;
   }
   const RunFacts& run = is_in_b ? pair.b : pair.a;
@@ -214,13 +247,20 @@ Suspicion step_stride_differs(const Pair& pair) {
       .advice =
           "Use the same framework version in both places, and look for a second place that "
           "increments the step. Until then, compare by examples seen."};
-  const double rate_lines = rate_lines_per_loss(run, is_in_b ? *in_b : *in_a);
+  const Curve& sparser = is_in_b ? *in_b : *in_a;
+  const double rate_lines = rate_lines_per_loss(run, sparser);
   const double usual_lines = rate_lines_per_loss(other, is_in_b ? *in_a : *in_b);
   if (usual_lines > 0 && is_about(rate_lines / usual_lines, factor, 0.35)) {
     suspect.on_results = weight::proven;
     suspect.evidence.push_back(fmt::format(
-        "{} has {} rate lines for each loss line: those go by the counter, loss lines by updates",
-        run.label, factor));
+        "{} has {:.0f} rate lines for each loss line: rate lines go by the counter, loss lines by "
+        "updates",
+        run.label, rate_lines));
+  } else if (agree_line_by_line(*in_a, *in_b)) {
+    suspect.on_results = weight::proven;
+    suspect.evidence.emplace_back("the first lines have the same losses, under other step numbers");
+  } else if (agree_by_step(pair, sparser)) {
+    return std::nullopt;
   } else if (differing_workers(pair)) {
     suspect.on_results = weight::open;  // workers that share a counter advance it together
   }

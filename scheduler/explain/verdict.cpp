@@ -16,7 +16,8 @@ std::string state_sentence(const RunFacts& run) {
     return "";
   }
   if (run.is_active()) {
-    return fmt::format("{} has not ended yet.", run.label);
+    return fmt::format("{} has not {} yet.", run.label,
+                       run.state == "running" ? "ended" : "started");
   }
   return fmt::format(
       "{} {}{}{}.", run.label, run.state == "failed" ? "" : "was ", run.state,
@@ -35,22 +36,42 @@ std::string gap_sentence(const Gap& gap) {
   if (gap.spread == 0.0) {
     text += ", while repeats agree exactly";
   } else if (gap.spread && std::isfinite(gap.difference)) {
-    text += fmt::format(", {:.2g} standard deviations of its repeats apart",
+    text += fmt::format(", {:.1f} standard deviations apart by its repeats",
                         std::abs(gap.difference) / *gap.spread);
   }
   return text + ".";
 }
 
 std::string parting_sentence(const Divergence& parted) {
-  const char* meaning = "after agreeing until then";
-  if (parted.kind == Parting::rounding) {
-    meaning = "which is rounding";
-  } else if (parted.kind == Parting::at_start) {
-    meaning = "at the first point and by more than rounding";
+  const std::string size = parted.size >= 0.01
+                               ? percent(parted.size)
+                               : replace_all(fmt::format("{:.0e}", parted.size), "e-0", "e-");
+  if (parted.kind == Parting::at_start) {
+    return fmt::format(
+        "{} differs from its first point on, by {} there, which is more than rounding.",
+        parted.metric, size);
   }
-  return fmt::format(
-      "The runs first part in {} at step {}, by {}, {}.", parted.metric, parted.step,
-      parted.size >= 0.01 ? percent(parted.size) : fmt::format("{:.0e}", parted.size), meaning);
+  return fmt::format("{} first differs at step {}, by {}{}.", parted.metric, parted.step, size,
+                     parted.kind == Parting::rounding ? ", which is rounding" : "");
+}
+
+// Of curves that never part, but end at other steps.
+std::string agreement_sentence(const Pair& pair) {
+  const std::string loss = training_loss(pair.a);
+  const auto last_step = [&](const RunFacts& run) {
+    const auto curve = run.curves.find(loss);
+    return curve == run.curves.end() || !curve->second.has_steps || curve->second.points.empty()
+               ? ""
+               : std::to_string(curve->second.points.back().step);
+  };
+  const std::string in_a = last_step(pair.a);
+  const std::string in_b = last_step(pair.b);
+  return in_a.empty() || in_b.empty() || in_a == in_b
+             ? ""
+             : fmt::format(
+                   "{} is equal at every step that both report, but its last is {} in A "
+                   "and {} in B.",
+                   loss, in_a, in_b);
 }
 
 std::string speed_sentence(const Pair& pair, const Speed& speed) {
@@ -66,11 +87,13 @@ std::string speed_sentence(const Pair& pair, const Speed& speed) {
   std::string text =
       fmt::format("{} took {} as long as {} ({} against {})", slow->label,
                   times(toward_slow(speed.ratio)), fast.label, time_of(*slow), time_of(fast));
+  const char* source = speed.hardware_source == "probe" ? "the probes" : "peak figures";
   if (speed.hardware_source == "same") {
     text += ", on the same hardware";
+  } else if (speed.hardware_ratio && toward_slow(*speed.hardware_ratio) < 1) {
+    text += fmt::format(", though by {} its hardware is the faster", source);
   } else if (speed.hardware_ratio && speed.unexplained_ratio) {
-    text += fmt::format("; by {} the hardware accounts for {}, which leaves {}",
-                        speed.hardware_source == "probe" ? "the probes" : "peak figures",
+    text += fmt::format("; by {} the hardware accounts for {}, which leaves {}", source,
                         times(toward_slow(*speed.hardware_ratio)),
                         times(toward_slow(*speed.unexplained_ratio)));
   }
@@ -79,26 +102,35 @@ std::string speed_sentence(const Pair& pair, const Speed& speed) {
 
 }  // namespace
 
-std::string verdict_on(const Pair& pair) {
+std::string verdict_on(const Pair& pair, size_t findings) {
   Strings sentences{state_sentence(pair.a), state_sentence(pair.b)};
+  const bool is_active = pair.a.is_active() || pair.b.is_active();
   if (!pair.gap) {
     sentences.emplace_back("The runs have no result in common.");
   } else if (pair.results_differ == false) {
-    sentences.emplace_back("The results are identical.");
-  } else {
+    sentences.emplace_back(is_active ? "The results agree so far." : "The results are identical.");
+  } else if (!is_active) {
     sentences.push_back(gap_sentence(*pair.gap));
   }
   if (pair.divergence) {
     sentences.push_back(parting_sentence(*pair.divergence));
+  } else if (pair.results_differ == true) {
+    sentences.push_back(agreement_sentence(pair));
   }
   if (pair.speed) {
     sentences.push_back(speed_sentence(pair, *pair.speed));
+  }
+  if (findings == 0 && pair.results_differ == true) {
+    sentences.emplace_back("Nothing that was recorded accounts for that.");
   }
   std::erase(sentences, "");
   return join(sentences, " ");
 }
 
 std::string verdict_on(const RunFacts& run, size_t findings) {
+  if (run.is_active() && run.state != "running") {
+    return state_sentence(run);
+  }
   const std::string outcome =
       findings == 0 ? "Its record shows none of the known faults."
                     : fmt::format("Its record shows {}.", count_of(findings, "known fault"));

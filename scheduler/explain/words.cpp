@@ -22,6 +22,12 @@ bool any_listed(std::string_view list, const Test& test) {
   return false;
 }
 
+std::string as_list(std::string_view name) {
+  std::string spaced = to_lower(name);
+  std::ranges::replace_if(spaced, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
+  return spaced;
+}
+
 // Long whole numbers, such as seeds, do not fit a double.
 bool is_same_value(const std::string& a, const std::string& b) {
   if (parse_integer(a) && parse_integer(b)) {
@@ -45,9 +51,13 @@ bool contains_listed(std::string_view text, std::string_view list) {
 }
 
 bool has_listed_word(std::string_view name, std::string_view list) {
-  std::string spaced = to_lower(name);
-  std::ranges::replace_if(spaced, [](unsigned char c) { return std::isalnum(c) == 0; }, ' ');
-  return any_listed(spaced, [&](std::string_view word) { return is_listed(word, list); });
+  return any_listed(as_list(name), [&](std::string_view word) { return is_listed(word, list); });
+}
+
+bool has_only_listed_words(std::string_view name, std::string_view list) {
+  return !any_listed(as_list(name), [&](std::string_view word) {
+    return !word.empty() && !is_listed(word, list);
+  });
 }
 
 std::string plain_name(std::string_view name) {
@@ -85,7 +95,8 @@ std::string figure(double value) {
 }
 
 std::string times(double ratio) {
-  return ratio < 9.95 ? fmt::format("{:.1f}x", ratio) : fmt::format("{:.0f}x", ratio);
+  return replace_all(ratio < 9.95 ? fmt::format("{:.1f}x", ratio) : fmt::format("{:.0f}x", ratio),
+                     ".0x", "x");
 }
 
 std::string percent(double share) {
@@ -96,6 +107,9 @@ std::string Changed::text() const {
   const auto shown = [](const std::string& value) {
     return value.empty() ? "absent" : quotable(value);
   };
+  if (a == b) {
+    return fmt::format("{} is {} in both", name, shown(a));
+  }
   return fmt::format("{} is {} in A and {} in B", name, shown(a), shown(b));
 }
 

@@ -16,6 +16,7 @@ bool starts_with_listed(std::string_view text, std::string_view list);
 bool contains_listed(std::string_view text, std::string_view list);
 // Whether a word of a name such as "train.Batch-size" is listed.
 bool has_listed_word(std::string_view name, std::string_view list);
+bool has_only_listed_words(std::string_view name, std::string_view list);
 // "batch_size" for "train.Batch-size".
 std::string plain_name(std::string_view name);
 

@@ -51,30 +51,47 @@ Repetition find_repetition(const WorkerTrace& trace, size_t writers) {
   return found;
 }
 
-Suspicion repetition_in(const RunFacts& run) {
+// Whether the other run, with as many workers, shows that only one of them prints.
+bool has_one_printer(const Subject& subject) {
+  if (subject.other == nullptr || worker_count(*subject.other) != worker_count(subject.run)) {
+    return false;
+  }
+  const auto traces = worker_traces(subject.other->log);
+  const Repetition found = traces.size() == 1 ? find_repetition(traces.front(), 1) : Repetition();
+  return found.steps > 2 && found.repeated == 0;
+}
+
+Suspicion repetition_in(const Subject& subject) {
+  const RunFacts& run = subject.run;
   const auto traces = worker_traces(run.log);
-  const double workers = workers_of(run).value_or(Counted{1}).value;
+  const double workers = worker_count(run);
+  const bool one_prints = workers > 1 && has_one_printer(subject);
   // The log of an imported run may be one worker's, whatever their number.
   const size_t on_a_node =
-      run.is_imported ? 1 : static_cast<size_t>(std::max(1.0, workers / run.nodes));
+      run.is_imported || one_prints ? 1 : static_cast<size_t>(std::max(1.0, workers / run.nodes));
   for (const WorkerTrace& trace : traces) {
     const Repetition found = find_repetition(trace, trace.is_named ? 1 : on_a_node);
     if (found.repeated < 2 || 5 * found.repeated < found.steps) {
       continue;
     }
-    const bool is_one_worker = trace.is_named || traces.size() > 1;
+    const bool is_one_worker = trace.is_named || traces.size() > 1 || one_prints;
+    const std::string summary =
+        is_one_worker
+            ? fmt::format(
+                  "In {}, {} prints the same step more than once, with different losses: it gives "
+                  "several gradients to one update, so training is not synchronous.",
+                  run.label, trace.name)
+            : fmt::format(
+                  "The log of {} has the same step more than once, with different losses. If one "
+                  "worker wrote them all, training is not synchronous.",
+                  run.label);
     return Suspect{
         .cause = "repeated-steps",
         .on_results = is_one_worker ? weight::proven : weight::open + 0.05,
-        .summary = fmt::format(
-            "{} prints the same step more than once, with different losses: it "
-            "gives several gradients to one update, so training is not synchronous.",
-            is_one_worker ? fmt::format("In {}, {}", run.label, trace.name) : run.label),
-        .evidence = {fmt::format("{} of {} steps are repeated{}", found.repeated, found.steps,
-                                 is_one_worker
-                                     ? ""
-                                     : "; the lines name no worker, so several may share this log"),
-                     quotable(found.first->text), quotable(found.second->text)},
+        .summary = summary,
+        .evidence = {fmt::format("{} of {} steps are repeated, such as:\n{}\n{}", found.repeated,
+                                 found.steps, quotable(found.first->text),
+                                 quotable(found.second->text))},
         .advice =
             "Use an all-reduce, which takes one gradient from each worker. An optimiser that "
             "waits for any N gradients takes them from the fastest."};
@@ -124,8 +141,9 @@ Strings lag_of(const RunFacts& run, const WorkerTrace& trace, const WorkerTrace&
                         leader.name, *best_rate)};
   }
   // While a job runs, the logs of its workers arrive with some delay.
-  const double least_share = run.is_active() ? 0.25 : 0.1;
-  if (lines_after >= (run.is_active() ? 6 : 3) &&
+  const bool was_cut_off = run.is_active() || run.state == "cancelled" || run.state == "stopped";
+  const double least_share = was_cut_off ? 0.25 : 0.1;
+  if (lines_after >= (was_cut_off ? 6 : 3) &&
       static_cast<double>(goal - reached) >= least_share * span) {
     return {fmt::format("{} was last seen at step {}, and {} went on to step {}", trace.name,
                         reached, leader.name, goal),
@@ -139,7 +157,8 @@ Strings lag_of(const RunFacts& run, const WorkerTrace& trace, const WorkerTrace&
   return {};
 }
 
-Suspicion straggler_in(const RunFacts& run) {
+Suspicion straggler_in(const Subject& subject) {
+  const RunFacts& run = subject.run;
   const auto traces = worker_traces(run.log);
   const auto leader = std::ranges::max_element(traces, {}, [](const WorkerTrace& trace) {
     return std::tuple(furthest_step(trace), steps_per_second(trace), ~trace.lines.back().number);
@@ -168,16 +187,16 @@ Suspicion straggler_in(const RunFacts& run) {
         .cause = "straggler",
         .on_speed = weight::fair,
         .summary = fmt::format("In {}, the workers had to wait for a slow one.", run.label),
-        .evidence = {Subject{run}.quote(*line)},
+        .evidence = {subject.quote(*line)},
         .advice = "Look at what else runs on that worker's machine."};
   }
   return std::nullopt;
 }
 
 // Both make the result depend on timing, so they count even if both runs have them, but for less.
-Suspicion unless_shared(const Subject& subject, Suspicion (*find)(const RunFacts&)) {
-  Suspicion found = find(subject.run);
-  if (found && subject.other != nullptr && find(*subject.other)) {
+Suspicion unless_shared(const Subject& subject, Suspicion (*find)(const Subject&)) {
+  Suspicion found = find(subject);
+  if (found && subject.other != nullptr && find({*subject.other, &subject.run})) {
     if (found->on_results < weight::likely) {
       return std::nullopt;
     }

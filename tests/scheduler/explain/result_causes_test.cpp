@@ -39,6 +39,22 @@ TEST_CASE_METHOD(TwoRuns, "params") {
     b.params = {{"lr", "0.2"}, {"comment", "again"}, {"run-name", "x"}};
     CHECK(contains(first_is("params"), "params: lr is 0.1 in A and 0.2 in B."));
   }
+  SECTION("a name that picks a model is no label") {
+    for (const char* name : {"model_name", "dataset-id", "log_std", "group_size"}) {
+      b.params = {{"lr", "0.1"}, {name, "2"}, {"log_every_n_steps", "5"}, {"wandb_mode", "off"}};
+      b.command.emplace_back(name);
+      CHECK(contains(first_is("params"), fmt::format("params: {} is absent", name)));
+    }
+  }
+  SECTION("a wrapper that binds the job to cores is none") {
+    b.command.insert(b.command.begin(), {"taskset", "-c", "0,1"});
+    CHECK(causes() == Strings{"noise"});
+  }
+  SECTION("-c after a script is its own option") {
+    a.command.insert(a.command.end(), {"-c", "small"});
+    b.command.insert(b.command.end(), {"-c", "large"});
+    CHECK(causes() == Strings{"params"});
+  }
   SECTION("another spelling is the same number") {
     b.params["lr"] = "1e-1";
     CHECK(causes() == Strings{"noise"});
@@ -55,6 +71,11 @@ TEST_CASE_METHOD(TwoRuns, "seed") {
   SECTION("of the run") {
     b.seed = 1;
     first_is("seed");
+  }
+  SECTION("on one side, also of a job that is not Python") {
+    b.seed.reset();
+    b.fingerprint.erase("frameworks");
+    CHECK(contains(first_is("seed"), "0 in A and none in B"));
   }
   SECTION("of the framework, beyond a double's digits") {
     a.fingerprint["frameworks"]["torch"]["seed"] = "9007199254740993";
@@ -136,6 +157,14 @@ TEST_CASE_METHOD(TwoRuns, "native-libs") {
                                               {"package", "nvidia-cudnn-cu12 9.19.0"}};
     CHECK(contains(first_is("native-libs"), "9.19.0"));
   }
+  SECTION("nor is a copy of one release in another folder, unless its version tells nothing") {
+    a.fingerprint["libraries"]["libblas"] = {{"version", "3.11.0"}, {"path", "/one/libblas.so"}};
+    b.fingerprint["libraries"]["libblas"] = {{"version", "3.11.0"}, {"path", "/two/libblas.so"}};
+    CHECK(causes() == Strings{"noise"});
+    a.fingerprint["libraries"]["libblas"]["version"] = "3";
+    b.fingerprint["libraries"]["libblas"]["version"] = "3";
+    first_is("native-libs");
+  }
   SECTION("one that does no arithmetic is no cause") {
     a.fingerprint["libraries"]["libssl"] = {{"version", "3.0"}, {"package", "libssl3 3.0"}};
     b.fingerprint["libraries"]["libssl"] = {{"version", "3.5"}, {"package", "libssl3 3.5"}};
@@ -168,6 +197,16 @@ TEST_CASE_METHOD(TwoRuns, "threads") {
     part_by_rounding();
     write(b, "model.py", "def fit():\n    return 2\n");
     CHECK(contains(first_is("threads"), "8 in A (usable cores) and 1 in B (OMP_NUM_THREADS)"));
+  }
+  SECTION("also where the first point comes late, when training has amplified the rounding") {
+    set_curve(a, "loss", {{500, 0.71}, {1000, 0.52}});
+    set_curve(b, "loss", {{500, 0.72}, {1000, 0.51}});
+    first_is("threads");
+  }
+  SECTION("torchrun is named") {
+    part_by_rounding();
+    set_log(b, {"Setting OMP_NUM_THREADS environment variable for each process to be 1\n"});
+    CHECK(contains(first_is("threads"), "torchrun set OMP_NUM_THREADS=1 in B"));
   }
   SECTION("not where they part at once") {
     part_at_start();
@@ -216,6 +255,17 @@ TEST_CASE_METHOD(TwoRuns, "precision") {
     a.fingerprint["frameworks"] = b.fingerprint["frameworks"] = {{"torch", {{"cudnn_tf32", true}}}};
     first_is("precision");
   }
+  SECTION("TF32 by Lightning's hint that it is off") {
+    give_card(a, "NVIDIA A100-SXM4-40GB");
+    give_card(b, "NVIDIA A100-SXM4-40GB");
+    set_log(a, {"GPU available: True\nyou should set `torch.set_float32_matmul_precision(`\n"});
+    set_log(b, {"GPU available: True\n"});
+    CHECK(contains(first_is("precision"), "only A has Lightning's hint"));
+  }
+  SECTION("a param that sets it") {
+    b.params["dtype"] = "float16";
+    CHECK(causes() == Strings{"precision"});
+  }
   SECTION("an overflow matters only if the loss is lost") {
     set_log(b,
             {"Gradient overflow.  Skipping step, loss scaler 0 reducing loss scale to 32768.0\n"});
@@ -236,7 +286,7 @@ TEST_CASE_METHOD(TwoRuns, "global-batch and loss-scale") {
   SECTION("four workers with the same batch each") {
     part_at_start();
     CHECK(contains(first_is("global-batch"),
-                   "B's global batch is 4.0x as large as A's, at the same learning rate"));
+                   "B's global batch is 4x as large as A's, at the same learning rate"));
     CHECK(causes() == Strings{"global-batch"});
   }
   SECTION("and four times the loss") {
@@ -255,6 +305,21 @@ TEST_CASE_METHOD(TwoRuns, "global-batch and loss-scale") {
     write_both("model.py", "nn.BatchNorm2d(8)\n");
     CHECK(contains(first_is("global-batch"), "batch norm sees only that share"));
   }
+  SECTION("the workers as Lightning counts them") {
+    part_at_start();
+    b.fingerprint.erase("workers");
+    set_log(b, {"Initializing distributed: GLOBAL_RANK: 0, MEMBER: 1/8\n"});
+    CHECK(contains(first_is("global-batch"), "8x as large"));
+  }
+  SECTION("not in a job that only evaluates") {
+    a.params.erase("lr");
+    b.params.erase("lr");
+    set_curve(a, "loss", {{0, 0.5}});
+    set_curve(b, "loss", {{0, 0.6}});
+    set_log(a, {"[40 10 10 40]\n"});
+    set_log(b, {"[40 10 10 36]\n"});
+    CHECK(causes() == Strings{"eval-set"});
+  }
   SECTION("a data loader's workers are not these") {
     part_at_start();
     b.fingerprint.erase("workers");
@@ -271,6 +336,17 @@ TEST_CASE_METHOD(TwoRuns, "step-stride") {
     a.point_counts["global_step/sec"] = 19;
     b.point_counts["global_step/sec"] = 38;
     CHECK(contains(first_is("step-stride"), "2 rate lines for each loss line"));
+  }
+  SECTION("with the same losses under other numbers, before the package that did it") {
+    set_loss(b, 1, 0, 200);
+    b.fingerprint["packages"]["numpy"] = "2.1.0";
+    CHECK(causes() == Strings{"step-stride", "packages"});
+  }
+  SECTION("not if the losses agree step by step") {
+    set_curve(a, "loss", {{0, 9}, {1, 8}, {2, 7}, {3, 6}, {4, 5}, {5, 4}});
+    set_curve(b, "loss", {{0, 9}, {2, 7}, {4, 5}});
+    CHECK(std::ranges::count(causes(), "step-stride") == 0);
+    CHECK(contains(explained().verdict, "equal at every step that both report"));
   }
   SECTION("not if a param sets the interval") {
     a.params["log-every"] = "100";
@@ -320,6 +396,29 @@ TEST_CASE_METHOD(TwoRuns, "noise") {
     a.seed = b.seed = std::nullopt;
     part_at_start();
     CHECK(causes() == Strings{"noise"});
+  }
+  SECTION("comes before other differences if the framework was never seeded") {
+    a.seed = b.seed = std::nullopt;
+    a.fingerprint["frameworks"] = b.fingerprint["frameworks"] = {{"torch", {{"seeded", false}}}};
+    b.fingerprint["packages"]["numpy"] = "2.0.0";
+    part_at_start();
+    CHECK(contains(first_is("noise", Confidence::possible), "Neither run set a seed"));
+    CHECK(explained().findings.at(1).confidence == Confidence::possible);
+    set_loss(b, 2);
+    first_is("packages");
+  }
+  SECTION("is not claimed where repeats agree exactly") {
+    a.repeats = {{"c", 0, a.last_values}};
+    part_at_start();
+    CHECK(causes().empty());
+    CHECK(contains(explained().verdict, "Nothing that was recorded accounts for that."));
+  }
+  SECTION("cards part by rounding by themselves, so a sole difference stays possible") {
+    give_card(a, "Tesla T4");
+    give_card(b, "Tesla T4");
+    b.fingerprint["python"]["version"] = "3.12.0";
+    part_by_rounding();
+    first_is("packages", Confidence::possible);
   }
   SECTION("if other seeds are as far apart") {
     b.seed = 1;

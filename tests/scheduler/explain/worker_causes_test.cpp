@@ -39,6 +39,16 @@ TEST_CASE("repeated-steps") {
   CHECK(faults_in({"step=1 loss=3\nstep=1 loss=3\nstep=2 loss=1\nstep=2 loss=1\n"}).empty());
 }
 
+TEST_CASE_METHOD(TwoRuns, "repeated-steps, where the other run shows that one worker prints") {
+  part_at_start();
+  a.fingerprint["workers"]["count"] = b.fingerprint["workers"]["count"] = 2;
+  set_log(a, {step_lines({""}, 0, 9)});
+  set_log(b, {step_lines({"", ""}, 0, 9)});
+  first_is("repeated-steps");
+  a.log = b.log;
+  CHECK(causes() == Strings{"noise"});
+}
+
 TEST_CASE("straggler") {
   const Strings found{"straggler"};
   const Strings both{"[rank0]: ", "[rank1]: "};
