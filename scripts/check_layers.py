@@ -40,6 +40,7 @@ MAY_USE = {
     ],
     "client/": ["client/", "config/", "common/"],
     "trainer/": ["trainer/", "common/"],
+    "scripts/": [],
     "tests/": [""],
 }
 INCLUDE = re.compile(r'\s*#\s*include "([^"]*/[^"]*)"')

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Run clang-tidy over the project, a folder at a time, skipping folders that passed before.
 
-Most of clang-tidy's time goes into library headers, so a folder's files are checked as one unit.
+Parsing library headers takes much of the time, so a folder's files are checked as one unit.
 Names in anonymous namespaces must therefore differ within a folder, as the unity build needs too.
 """
 
@@ -23,6 +23,8 @@ PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "job
 SHALLOW_ANALYSIS = ["-Xclang", "-analyzer-config", "-Xclang", "mode=shallow"]
 # These define macros or templates that must come before any other use of their library.
 CHECKED_ALONE = {"catch_main.cpp", "fmt_library.cpp"}
+PLUGIN_SOURCE = ROOT / "scripts" / "own_code_only.cpp"
+CLANG_HEADERS = "-isystem/usr/lib/llvm-19/include"
 
 
 @dataclass
@@ -33,7 +35,7 @@ class Batch:
 
 
 def batches(build: Path) -> list[Batch]:
-    found: dict[str, Batch] = {}
+    found = {"scripts": Batch("scripts", [PLUGIN_SOURCE], {CLANG_HEADERS: None})}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         source = Path(entry["file"])
         if build in source.parents:
@@ -49,18 +51,33 @@ def batches(build: Path) -> list[Batch]:
     return sorted(found.values(), key=lambda batch: -len(batch.sources))
 
 
+def linter_version() -> bytes:
+    return subprocess.check_output([TIDY, "--version"]).split(b"Host")[0]
+
+
+def built_plugin() -> Path:
+    key = hashlib.sha256(linter_version() + PLUGIN_SOURCE.read_bytes()).hexdigest()
+    plugin = PASSED / f"{key}.so"
+    if not plugin.exists():
+        draft = plugin.with_suffix(f".{os.getpid()}")
+        options = ["-std=c++17", "-shared", "-fPIC", "-fno-rtti", CLANG_HEADERS]
+        subprocess.run(["c++", *options, str(PLUGIN_SOURCE), "-o", str(draft)], check=True)
+        draft.rename(plugin)
+    return plugin
+
+
 def content_key(unit: Path, flags: list[str], config: Path) -> str:
     """Hash the linter, its settings and every file of ours that the unit includes."""
     rule = subprocess.check_output(["c++", "-MM", *flags, str(unit)], text=True)
-    digest = hashlib.sha256(subprocess.check_output([TIDY, "--version"]).split(b"Host")[0])
+    digest = hashlib.sha256(linter_version())
     digest.update(" ".join(flag for flag in flags if not flag.startswith("-I")).encode())
     included = shlex.split(rule.replace("\\\n", " "))[2:]
-    for file in [Path(__file__), ROOT / ".clang-tidy", config, *map(Path, included)]:
+    for file in [Path(__file__), PLUGIN_SOURCE, config, *map(Path, included)]:
         digest.update(hashlib.sha256(file.read_bytes()).digest())
     return digest.hexdigest()
 
 
-def check(batch: Batch, build: Path) -> bool:
+def check(batch: Batch, build: Path, plugin: Path) -> bool:
     # The analyser looks into included .cpp files only when the unit is named UnifiedSource.
     unit = build / "lint" / f"UnifiedSource-{batch.name.replace('/', '-')}.cpp"
     unit.parent.mkdir(exist_ok=True)
@@ -77,7 +94,8 @@ def check(batch: Batch, build: Path) -> bool:
         return True
     # Catch2's assertions expand to `a <= b == c`.
     relaxed = ["--checks=-bugprone-chained-comparison"] if batch.name.startswith("tests") else []
-    command = [TIDY, "--quiet", f"--config-file={config}", *relaxed, str(unit), "--", *flags]
+    options = ["--quiet", f"--load={plugin}", f"--config-file={config}", *relaxed]
+    command = [TIDY, *options, str(unit), "--", *flags]
     result = subprocess.run([*command, *SHALLOW_ANALYSIS], capture_output=True, text=True)
     if result.returncode != 0:
         print(f"{batch.name}: failed\n{result.stdout or result.stderr}", flush=True)
@@ -98,8 +116,9 @@ def main() -> int:
     if not chosen:
         parser.error("there is nothing to check in those folders")
     PASSED.mkdir(parents=True, exist_ok=True)
+    plugin = built_plugin()
     with ThreadPoolExecutor(options.jobs) as pool:
-        results = list(pool.map(lambda batch: check(batch, build), chosen))
+        results = list(pool.map(lambda batch: check(batch, build, plugin), chosen))
     print(f"clang-tidy: {sum(results)} of {len(results)} units clean")
     return 0 if all(results) else 1
 

@@ -9,15 +9,17 @@
     libeigen3-dev libre2-dev zlib1g-dev
     libspdlog-dev libsqlite3-dev libssl-dev libyaml-cpp-dev nlohmann-json3-dev
   )
-  example_packages=(python3 python3-sklearn)
+  example_packages=(dataset-fashion-mnist python3)
   test_packages=(
+    libopenmpi-dev openmpi-bin python3-numpy python3-sklearn
     libboost-context-dev
     busybox-static catch2 patch python3-cryptography python3-pytest python3-pytest-xdist
     python3-jsonschema python3-prometheus-client python3-tqdm python3-venv python3-yaml
-    munge openssh-server slurm-client slurmctld slurmd tcsh
+    libfaketime munge openssh-server slurm-client slurmctld slurmd fish tcsh zsh
     jupyter-server python3-ipykernel python3-nbclient
   )
-  lint_packages=(clang-format-19 clang-tidy-19 mypy shellcheck)
+  packaging_packages=(dpkg-dev file)
+  lint_packages=(clang-format-19 clang-tidy-19 libclang-19-dev llvm-19-dev mypy shellcheck)
 }
 
 # Installs those that are missing, so it needs neither root nor a network the second time.
