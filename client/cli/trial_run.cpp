@@ -7,6 +7,7 @@
 #include "client/cli/submitting.hpp"
 #include "client/cli/values.hpp"
 #include "common/base/ids.hpp"
+#include "common/base/on_exit.hpp"
 
 namespace jobctl::cli {
 namespace {
@@ -17,7 +18,7 @@ constexpr std::string_view trial_script =
 std::string submit_trial(DaemonClient& client, Json job, const std::string& word) {
   const fs::path folder = fs::temp_directory_path() / ("jobctl-check-" + word);
   make_folder(folder, 0700);
-  const std::shared_ptr<void> tidy(nullptr, [&](void*) { remove_tree(folder); });
+  const OnExit tidy([&] { remove_tree(folder); });
   write_file(folder / "word", word + "\n");
   job.update({{"name", "provider-check"}, {"command", trial_script}, {"timeout", "5m"}});
   const Json answer = post_with_upload(client, {"runs"},
@@ -27,20 +28,6 @@ std::string submit_trial(DaemonClient& client, Json job, const std::string& word
                                         {"token", word}});
   tell_of_worst_case(answer);
   return answer.at("runs").front();
-}
-
-Json await_trial(DaemonClient& client, const std::string& id) {
-  for (std::string told;;) {
-    const bool done = await_runs(client, {{"runs", {id}}}, Seconds(2)).at("done");
-    Json run = client.get({"runs", id});
-    if (done) {
-      return run;
-    }
-    const std::string reason = exact_text(run.at("reason"));
-    if (!reason.empty() && std::exchange(told, reason) != reason) {
-      tell(fmt::format("run {}: {}", id, reason));
-    }
-  }
 }
 
 bool has_artifact(DaemonClient& client, const std::string& id, const std::string& content) {
@@ -53,13 +40,31 @@ bool has_artifact(DaemonClient& client, const std::string& id, const std::string
 
 }  // namespace
 
+bool await_with_reasons(DaemonClient& client, const std::string& id,
+                        SteadyClock::time_point deadline) {
+  for (std::string told;;) {
+    const Seconds left = deadline - SteadyClock::now();
+    if (await_runs(client, {{"runs", {id}}}, std::min(left, Seconds(2))).at("done") == true) {
+      return true;
+    }
+    if (SteadyClock::now() >= deadline) {
+      return false;
+    }
+    const std::string reason = exact_text(client.get({"runs", id}).at("reason"));
+    if (!reason.empty() && std::exchange(told, reason) != reason) {
+      tell(fmt::format("run {}: {}", id, reason));
+    }
+  }
+}
+
 Json findings_of_trial_run(DaemonClient& client, const std::string& provider,
                            const std::optional<std::string>& gpus) {
   const std::string word = random_id(16);
   const std::string id =
       submit_trial(client, {{"provider", provider}, {"gpus", gpus.value_or("0")}}, word);
   tell(fmt::format("run {0} tries '{1}'; `jobctl cancel {0}` ends it", id, provider));
-  const Json run = await_trial(client, id);
+  await_with_reasons(client, id, SteadyClock::time_point::max());
+  const Json run = client.get({"runs", id});
   Json findings = Json::array();
   const auto find = [&](bool ok, const std::string& message) {
     findings.push_back({{"provider", provider}, {"ok", ok}, {"message", message}});

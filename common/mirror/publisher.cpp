@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "common/base/error.hpp"
+#include "common/base/on_exit.hpp"
 #include "common/mirror/piece_shelf.hpp"
 #include "common/mirror/segment_sender.hpp"
 
@@ -63,7 +64,7 @@ struct Publisher::State {
     }
     // A job that saves faster than the store takes it would spoil every upload of the originals.
     const fs::path copy_folder = cache_dir() / "copy";
-    const std::shared_ptr<void> tidy(nullptr, [&](void*) { remove_tree(copy_folder); });
+    const OnExit tidy([&] { remove_tree(copy_folder); });
     const auto copy = was_spoilt ? scan.copied_to(copy_folder) : std::nullopt;
     if (copy && !is_as_scanned(scan)) {
       return false;

@@ -4,6 +4,7 @@
 
 #include <pugixml.hpp>
 
+#include "common/base/on_exit.hpp"
 #include "providers/azure/errors.hpp"
 #include "providers/azure/signing.hpp"
 #include "providers/plugin/awaiting.hpp"
@@ -101,7 +102,7 @@ Presence look_up(Datastore& store, const std::string& name) {
 
 bool download(Datastore& store, const std::string& name, const fs::path& file) {
   const fs::path draft = file.native() + ".part";
-  const std::shared_ptr<void> tidy(nullptr, [&](void*) { remove_tree(draft); });
+  const OnExit tidy([&] { remove_tree(draft); });
   Fd output;
   std::optional<Md5> md5;
   https::Request request = store.request("GET", name);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/base/ids.hpp"
+#include "common/base/on_exit.hpp"
 #include "common/base/sha256.hpp"
 #include "common/mirror/keys.hpp"
 #include "common/mirror/order.hpp"
@@ -18,7 +19,7 @@ namespace jobctl::colab {
 void LocalStore::put(const std::string& key, const std::function<void(const Fd&)>& fill) const {
   const fs::path place = path_of(notebook::checked_key(key));
   const fs::path draft = drafts_ / random_id(16);
-  const std::shared_ptr<void> tidy(nullptr, [&](void* /*nothing*/) { ::unlink(draft.c_str()); });
+  const OnExit tidy([&] { ::unlink(draft.c_str()); });
   fill(open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600));
   sync_to_disk(draft);  // the machine's copy is about to go
   // A removal may take the folder away in between.

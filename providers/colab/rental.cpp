@@ -5,6 +5,7 @@
 
 #include "common/base/ids.hpp"
 #include "common/base/json_values.hpp"
+#include "common/base/on_exit.hpp"
 #include "providers/notebook/helper_process.hpp"
 
 namespace jobctl::colab {
@@ -165,8 +166,7 @@ void Rental::release() {
   }
   // The ticket's folder must not be made again, since the user has deleted it.
   fs::path spare;
-  const std::shared_ptr<void> tidy(
-      nullptr, [&](void* /*nothing*/) { return spare.empty() || remove_tree(spare); });
+  const OnExit tidy([&] { return spare.empty() || remove_tree(spare); });
   if (!ticket_.exists()) {
     spare = fs::temp_directory_path() / ("jobctl-colab-" + random_id(16));
     make_folder(spare, 0700);

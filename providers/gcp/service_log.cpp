@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "common/base/on_exit.hpp"
 #include "providers/https/encoding.hpp"
 #include "providers/plugin/plugin.hpp"
 #include "providers/plugin/session.hpp"
@@ -57,7 +58,7 @@ Strings ServiceLog::newest_lines(const std::string& filter, int most_pages) {
 
 std::string ServiceLog::tail_of(const CustomJob& job) {
   // The limit makes readers wait, and they must not take all threads from the jobs that still run.
-  const std::shared_ptr<void> leave(nullptr, [this](void*) { --readers_; });
+  const OnExit leave([this] { --readers_; });
   if (++readers_ > plugin::concurrency / 2) {
     throw providers::Outage("too many logs are being read from Cloud Logging at once");
   }

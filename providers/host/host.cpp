@@ -1,5 +1,6 @@
 #include "providers/host/host.hpp"
 
+#include "common/base/on_exit.hpp"
 #include "common/base/units.hpp"
 #include "providers/plugin/plugin.hpp"
 
@@ -29,8 +30,7 @@ Captured Host::run(const Call& call) {
   const bool is_transfer = call.input || call.output;
   std::unique_ptr<Shell> sound;
   std::unique_ptr<Shell> shell = take(is_transfer);
-  const std::shared_ptr<void> seat(nullptr,
-                                   [&](void*) { give_back(std::move(sound), is_transfer); });
+  const OnExit seat([&] { give_back(std::move(sound), is_transfer); });
   if (!shell || !shell->can_run_more()) {
     shell = login_.open(library_);
   }

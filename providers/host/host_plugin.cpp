@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/base/on_exit.hpp"
 #include "common/base/sha256.hpp"
 #include "common/base/units.hpp"
 #include "common/mirror/key_names.hpp"
@@ -108,7 +109,7 @@ bool HostPlugin::read(const std::string& key, const fs::path& file) {
   checked_key(key);
   const Fd copy = open_file(file, O_WRONLY | O_CREAT | O_TRUNC);
   bool is_whole = false;
-  const std::shared_ptr<void> tidy(nullptr, [&](void*) { is_whole || remove_tree(file); });
+  const OnExit tidy([&] { is_whole || remove_tree(file); });
   const Captured result =
       host_.run({.words = {"read_object", key},
                  .output = [&](std::string_view block) { write_all(copy.get(), block); }});

@@ -1,6 +1,7 @@
 #include "providers/jupyter/kernel.hpp"
 
 #include "common/base/ids.hpp"
+#include "common/base/on_exit.hpp"
 #include "providers/https/encoding.hpp"
 #include "providers/jupyter/session.hpp"
 #include "providers/plugin/plugin.hpp"
@@ -58,9 +59,8 @@ Json Kernel::call(const std::string& verb, Json arguments, Seconds patience) {
   while (!lock.try_lock_for(std::chrono::milliseconds(200))) {
     plugin::report_progress();
   }
-  const std::shared_ptr<void> note_use(nullptr, [&](void* /*nothing*/) {
-    idle_at_ = deadline_after(std::max(12 * settings.poll_interval, Seconds(5)));
-  });
+  const OnExit note_use(
+      [&] { idle_at_ = deadline_after(std::max(12 * settings.poll_interval, Seconds(5))); });
   for (int tries = 1;; ++tries) {
     // REST requests have had their own patience, so their outage ends the call.
     if (!socket_) {

@@ -9,6 +9,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/json_values.hpp"
+#include "common/base/on_exit.hpp"
 #include "common/base/units.hpp"
 #include "providers/provider.hpp"
 
@@ -110,7 +111,7 @@ Json PluginProcess::call(const std::string& verb, Json request, const OnProgress
     id = ++last_id_;
     pending_[id] = &pending;
   }
-  const std::shared_ptr<void> forget(nullptr, [&](void*) {
+  const OnExit forget([&] {
     const std::lock_guard lock(mutex_);
     pending_.erase(id);
   });

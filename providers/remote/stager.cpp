@@ -1,5 +1,6 @@
 #include "providers/remote/stager.hpp"
 
+#include "common/base/on_exit.hpp"
 #include "common/base/sha256.hpp"
 #include "common/mirror/keys.hpp"
 #include "providers/remote/cargo.hpp"
@@ -183,7 +184,7 @@ void Stager::send_item(PluginClient& plugin, const Shipment::Item& item,
   // Named by the key, so that the next try replaces what a crash has left.
   const fs::path draft = drafts_ / sha256_hex(item.key);
   remove_tree(draft);
-  const std::shared_ptr<void> tidy(nullptr, [&](void*) { remove_tree(draft); });
+  const OnExit tidy([&] { remove_tree(draft); });
   const fs::path file = item.parcel ? item.parcel->file_of(item.piece, draft) : host_.runner();
   plugin.stage({item.key, file, item.piece.size, item.piece.hash}, on_progress);
   if (item.parcel && file != draft) {

@@ -143,7 +143,8 @@ void Scheduler::attempt_ended(const std::string& id, const AttemptEnd& end, Time
   } else if (!went_wrong || ended->counted_attempts() > ended->retries) {
     finish(*ended, end.state, end.reason);
   } else {
-    queue_again(*ended, end, [&] { ended->retry_at = now + back_off(ended->counted_attempts()); });
+    queue_again(*ended, end,
+                [&](Run& run) { run.retry_at = now + back_off(run.counted_attempts()); });
   }
 }
 
@@ -154,7 +155,7 @@ void Scheduler::take_preemption(Run& run, const AttemptEnd& end) {
                        "without `spot`",
                        most_fruitless_preemptions));
   } else {
-    queue_again(run, end, [&] { ++run.free_attempts; });
+    queue_again(run, end, [](Run& again) { ++again.free_attempts; });
   }
 }
 
@@ -165,18 +166,19 @@ void Scheduler::take_refusal(Run& run, const AttemptEnd& end) {
     finish(run, State::failed, end.reason);
     return;
   }
-  queue_again(run, end, [&] {
-    ++run.free_attempts;
-    run.demand.providers = std::move(others);
+  queue_again(run, end, [&](Run& again) {
+    ++again.free_attempts;
+    again.demand.providers = std::move(others);
   });
 }
 
-void Scheduler::queue_again(Run& run, const AttemptEnd& end, const std::function<void()>& change) {
-  edit(run.id, [&](Run& /*same*/) {
+void Scheduler::queue_again(const Run& ended, const AttemptEnd& end,
+                            const std::function<void(Run&)>& change) {
+  edit(ended.id, [&](Run& run) {
     run.state = State::queued;
     run.reason = end.reason;
     run.ended_at.reset();
-    change();
+    change(run);
   });
 }
 

@@ -88,7 +88,8 @@ class Scheduler {
   Run* active_run(const std::string& id);
   void take_preemption(Run& run, const AttemptEnd& end);
   void take_refusal(Run& run, const AttemptEnd& end);
-  void queue_again(Run& run, const AttemptEnd& end, const std::function<void()>& change);
+  void queue_again(const Run& ended, const AttemptEnd& end,
+                   const std::function<void(Run&)>& change);
   void finish(Run& run, State state, std::string reason);
   void finish_one(Run& run, State state, std::string reason, Strings& doomed);
 

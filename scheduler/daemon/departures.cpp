@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/base/json_values.hpp"
+#include "common/base/on_exit.hpp"
 #include "common/base/units.hpp"
 #include "scheduler/daemon/launch_plan.hpp"
 
@@ -81,8 +82,7 @@ std::string Departures::large_upload() const {
   const auto suspects = large_sums([&](const Load& load) {
     return daemon_->registry.provider(load.provider)->bytes_to_stage(load.attempt, {}, false);
   });
-  const std::shared_ptr<void> done(nullptr,
-                                   [&](void*) { daemon_->uploads.forget(request_->token); });
+  const OnExit done([&] { daemon_->uploads.forget(request_->token); });
   Strings parts;
   for (const auto& [provider, bytes] : large_sums([&](const Load& load) {
          daemon_->uploads.set(request_->token, {load.provider});
@@ -94,8 +94,7 @@ std::string Departures::large_upload() const {
 }
 
 Strings Departures::upload() const {
-  const std::shared_ptr<void> done(nullptr,
-                                   [&](void*) { daemon_->uploads.forget(request_->token); });
+  const OnExit done([&] { daemon_->uploads.forget(request_->token); });
   StringMap outages;
   for (const auto& [content, load] : loads_) {
     if (!load.is_first_choice || outages.contains(load.provider)) {
