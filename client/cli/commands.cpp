@@ -9,16 +9,6 @@
 namespace jobctl::cli {
 namespace {
 
-std::vector<Subcommand> all_subcommands() {
-  return {submit_command(),      rerun_command(),  sweep_command(),     import_command(),
-          list_command(),        show_command(),   logs_command(),      metrics_command(),
-          fetch_command(),       rank_command(),   diff_command(),      explain_command(),
-          fingerprint_command(), wait_command(),   cancel_command(),    priority_command(),
-          pause_command(),       resume_command(), rm_command(),        gc_command(),
-          pin_command(),         unpin_command(),  dashboard_command(), probe_command(),
-          providers_command(),   daemon_command()};
-}
-
 void print_overview(const std::vector<Subcommand>& subcommands) {
   print(
       "jobctl queues training jobs, records where and how they ran, and ranks the results.\n\n"
@@ -67,6 +57,16 @@ int dispatch(Strings typed) {
 }
 
 }  // namespace
+
+std::vector<Subcommand> all_subcommands() {
+  return {submit_command(),      rerun_command(),  sweep_command(),     import_command(),
+          list_command(),        show_command(),   logs_command(),      metrics_command(),
+          fetch_command(),       rank_command(),   diff_command(),      explain_command(),
+          fingerprint_command(), wait_command(),   cancel_command(),    priority_command(),
+          pause_command(),       resume_command(), rm_command(),        gc_command(),
+          pin_command(),         unpin_command(),  dashboard_command(), probe_command(),
+          providers_command(),   daemon_command(), doctor_command(),    completion_command()};
+}
 
 int run_command_line(const Strings& typed) {
   try {

@@ -7,6 +7,8 @@ namespace jobctl::cli {
 // Runs a command line, without the program's name, and returns the exit status.
 int run_command_line(const Strings& typed);
 
+std::vector<Subcommand> all_subcommands();
+
 Subcommand submit_command();
 Subcommand rerun_command();
 Subcommand import_command();
@@ -38,5 +40,7 @@ Subcommand dashboard_command();
 Subcommand probe_command();
 Subcommand providers_command();
 Subcommand daemon_command();
+Subcommand doctor_command();
+Subcommand completion_command();
 
 }  // namespace jobctl::cli

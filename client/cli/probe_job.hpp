@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/cli/command.hpp"
+#include "common/base/files.hpp"
 #include "common/base/json.hpp"
 
 namespace jobctl::cli {

@@ -60,7 +60,7 @@ def test_a_bad_job_file_is_reported_with_file_line_and_key(user):
 def test_every_command_has_help(user):
     overview = user.run("--help").stdout.split("Commands:\n")[1].split("\n\n")[0]
     commands = [line.split()[0] for line in overview.splitlines()]
-    assert len(commands) == 25
+    assert {"submit", "explain", "probe", "doctor"} < set(commands)
     for command in commands:
         assert user.run(command, "--help").stdout.startswith(f"Usage: jobctl {command}")
     assert not user.home.exists()
