@@ -16,6 +16,7 @@ add_subdirectory(providers)
 add_subdirectory(scheduler)
 add_subdirectory(client)
 add_subdirectory(trainer)
+add_subdirectory(packaging)
 
 if(JOBCTL_TESTS)
   enable_testing()
