@@ -6,6 +6,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
+#include "scheduler/store/damage.hpp"
 
 namespace jobctl::store {
 namespace {
@@ -13,9 +14,10 @@ namespace {
 Error database_error(sqlite3* connection) {
   const char* const file = sqlite3_db_filename(connection, "main");
   const int code = sqlite3_errcode(connection);
-  const bool damaged = code == SQLITE_CORRUPT || code == SQLITE_NOTADB;
-  return failure("the database {}: {}{}", file ? file : "", sqlite3_errmsg(connection),
-                 damaged ? "; restore it from a backup, or move it away to start afresh" : "");
+  if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB) {
+    return note_damage(file ? file : "", sqlite3_errmsg(connection));
+  }
+  return failure("the database {}: {}", file ? file : "", sqlite3_errmsg(connection));
 }
 
 template <bool KeepsText>
@@ -129,6 +131,8 @@ Database::Database(const fs::path& file, Access access) {
     throw failure("cannot open the database {}: {}", file.native(), reason);
   }
   sqlite3_busy_timeout(connection_, 5000);
+  // A daemon closes its database only if it cannot use it, and must then leave it as it is.
+  sqlite3_db_config(connection_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   for (const auto& [name, function] : {std::pair{"as_number", &convert_to_number<false>},
                                        std::pair{"as_number_or_text", &convert_to_number<true>}}) {
     sqlite3_create_function(connection_, name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nullptr,

@@ -92,13 +92,13 @@ constexpr std::array migrations{R"sql(
   CREATE TABLE trials (sweep TEXT, number INTEGER, body TEXT NOT NULL, PRIMARY KEY (sweep, number));
 )sql"};
 
+}  // namespace
+
 int64_t stored_format(Database& database) {
   Query query = database.query("PRAGMA user_version");
   query.next();
   return query.integer(0);
 }
-
-}  // namespace
 
 void migrate(Database& database) {
   const int64_t format = stored_format(database);
@@ -106,8 +106,12 @@ void migrate(Database& database) {
     throw failure("the database has format {}, and this jobctl reads up to {}; upgrade jobctl",
                   format, migrations.size());
   }
+  // It writes even if it changes nothing, and a daemon must be able to start on a full disk.
+  if (format == 0) {
+    database.run_script("PRAGMA auto_vacuum = INCREMENTAL");
+  }
   database.run_script(
-      "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
       "PRAGMA journal_size_limit = 16777216");
   for (auto next = static_cast<size_t>(format); next < migrations.size(); ++next) {
     Transaction transaction(database);

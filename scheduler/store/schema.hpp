@@ -4,6 +4,9 @@
 
 namespace jobctl::store {
 
+// 0 for a new database.
+int64_t stored_format(Database& database);
+
 // Brings a new or older database to the present format. Refuses, untouched, one of a later format.
 void migrate(Database& database);
 

@@ -6,11 +6,14 @@
 #include <utility>
 
 #include "common/base/error.hpp"
+#include "scheduler/store/damage.hpp"
 #include "scheduler/store/schema.hpp"
 
 namespace jobctl::store {
 
-Store::Store(fs::path file) : file_(std::move(file)), writer_(file_, Database::Access::write) {
+Store::Store(fs::path file)
+    : file_(expect_no_stray_log(std::move(file))), writer_(file_, Database::Access::write) {
+  RunCounter::expect_all_runs(file_, writer_);
   migrate(writer_);
   keep_reserve(false);
   thread_ = std::thread([this] { write_loop(); });
@@ -45,13 +48,15 @@ void Store::flush() {
     progressed_.wait(lock);
   }
   if (durable_ < awaited) {
-    throw failure("{}. What you asked for takes effect once it can be written", problem_);
+    throw failure(
+        "{}{}", problem_,
+        damage_of(file_).empty() ? ". What you asked for takes effect once it can be written" : "");
   }
 }
 
 std::string Store::problem() const {
   const std::lock_guard lock(mutex_);
-  return problem_;
+  return problem_.empty() ? damage_of(file_) : problem_;
 }
 
 uint64_t Store::revision() const {
@@ -60,6 +65,7 @@ uint64_t Store::revision() const {
 }
 
 void Store::write_loop() {
+  RunCounter counter(file_);
   std::vector<Pending> batch;
   std::unique_lock lock(mutex_);
   while (true) {
@@ -74,6 +80,7 @@ void Store::write_loop() {
     lock.unlock();
     std::string problem = try_commit(batch);
     if (problem.empty()) {
+      counter.note(writer_);
       for (const Pending& done : std::exchange(batch, {})) {
         if (done.on_durable) {
           done.on_durable();
@@ -96,6 +103,9 @@ void Store::write_loop() {
 }
 
 std::string Store::try_commit(const std::vector<Pending>& batch) {
+  if (std::string damage = damage_of(file_); !damage.empty()) {
+    return damage;
+  }
   try {
     Transaction transaction(writer_);
     for (const Pending& pending : batch) {
