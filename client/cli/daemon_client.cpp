@@ -2,10 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <mutex>
 #include <thread>
 
 #include "client/cli/output.hpp"
 #include "common/base/process.hpp"
+#include "common/base/version.hpp"
+#include "common/fingerprint/network_home.hpp"
 #include "common/http/daemon_socket.hpp"
 #include "common/record/layout.hpp"
 #include "config/settings.hpp"
@@ -37,6 +41,9 @@ Fd connect_or_start(const fs::path& home) {
       fs::exists(http::daemon_lock_file(home))) {
     return await_daemon_from_job(home);
   }
+  if (const std::string warning = fingerprint::network_home_warning(home); !warning.empty()) {
+    tell("warning: " + warning);
+  }
   const Captured start = run_and_capture(
       {.argv = {daemon_program(), "--detach"}, .env = daemon_environment()}, Seconds(60));
   if (Fd socket = http::connect_to_home(home)) {
@@ -47,6 +54,23 @@ Fd connect_or_start(const fs::path& home) {
     throw http::Disconnected("it ended as soon as it had started");
   }
   throw failure("the daemon did not start: {}", start.timed_out ? "it hangs" : reason);
+}
+
+// After an upgrade, the earlier daemon runs on. It may lack a route, an argument or a job's key, or
+// leave a member out of its answer, so every command says so. The first release sent no version.
+void expect_current_daemon(const http::Response& response) {
+  const std::string theirs = value_of(response.headers, "jobctl-version");
+  if (::strverscmp(theirs.c_str(), std::string(version()).c_str()) >= 0) {
+    return;
+  }
+  constexpr std::string_view advice =
+      "the running daemon is older than this jobctl; run `jobctl daemon stop`, which leaves jobs "
+      "running, and the next command starts the new one";
+  if (response.status == 404 && contains(response.body, "there is no route")) {
+    throw failure("{}", advice);
+  }
+  static std::once_flag told;
+  std::call_once(told, [&] { tell(fmt::format("warning: {}", advice)); });
 }
 
 Json body_of(const http::Response& response) {
@@ -91,6 +115,7 @@ http::Response DaemonClient::send(http::Request request, int tries, const http::
         connection_.emplace(connect_or_start(home_));
       }
       http::Response response = connection_->exchange(request, sink);
+      expect_current_daemon(response);
       if (response.status != 200) {
         throw http::error_from(response);
       }

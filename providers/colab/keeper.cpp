@@ -171,9 +171,10 @@ class Keeper {
 
   // Short at first, so that a job which fails at once is not paid for long.
   void wait() {
-    const auto end = std::min(now() + pause_, rental_.has_machine() ? deadline() : now() + pause_);
+    const auto end =
+        deadline_after(rental_.has_machine() ? std::min(pause_, deadline() - now()) : pause_);
     pause_ = std::max(pause_, std::min(pause_ * 1.5, longest_pause * interval()));
-    while (now() < end) {
+    while (SteadyClock::now() < end) {
       const int requests = (is_asked_to_end() ? 1 : 0) + (ticket_.is_cancelled() ? 1 : 0);
       if (std::exchange(requests_seen_, requests) != requests) {
         pause_ = interval();

@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "providers/remote/attempt_state.hpp"
+#include "scheduler/api/long_poll.hpp"
 #include "scheduler/api/routes.hpp"
 #include "scheduler/api/selection.hpp"
 #include "scheduler/sweeps/sweeps.hpp"
@@ -87,8 +88,8 @@ http::Response post_wait(const Call& call) {
     selection.references = ids_of(unfinished);  // a name may mean another run later
   }
   Strings pending = selection.references;
-  const bool done =
-      call.daemon().run_finished.wait_for(call.duration("timeout").value_or(Seconds(60)), [&] {
+  const bool done = wait_for_client(
+      call, call.daemon().run_finished, call.duration("timeout").value_or(Seconds(60)), [&] {
         return call.read([&](store::Database& database) {
           return is_named ? have_all_finished(database, pending)
                           : !store::any_unfinished(database, selection.group) &&

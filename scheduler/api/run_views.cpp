@@ -37,24 +37,25 @@ void add_queue_state(const core::Scheduler& scheduler, Json& view) {
 
 Json brief_view(store::Database& database, const store::RunRow& row) {
   const bool is_running = row.state == core::State::running && row.started_at;
-  Json view = {{"id", row.id},
-               {"name", row.name},
-               {"group", text_or_null(row.group)},
-               {"state", row.state},
-               {"reason", text_or_null(row.reason)},
-               {"exit_code", row.exit_code},
-               {"provider", text_or_null(row.provider)},
-               {"command", row.command},
-               {"params", row.params},
-               {"seed", row.seed},
-               {"metrics", daemon::last_values(database, row.key)},
-               {"paused", false},
-               {"priority", row.priority},
-               {"pinned", row.pinned},
-               {"submitted_at", row.submitted_at},
-               {"started_at", row.started_at},
-               {"ended_at", row.ended_at},
-               {"duration", is_running ? now() - *row.started_at : row.duration}};
+  Json view = {
+      {"id", row.id},
+      {"name", row.name},
+      {"group", text_or_null(row.group)},
+      {"state", row.state},
+      {"reason", text_or_null(row.reason)},
+      {"exit_code", row.exit_code},
+      {"provider", text_or_null(row.provider)},
+      {"command", row.command},
+      {"params", row.params},
+      {"seed", row.seed},
+      {"metrics", daemon::last_values(database, row.key)},
+      {"paused", false},
+      {"priority", row.priority},
+      {"pinned", row.pinned},
+      {"submitted_at", row.submitted_at},
+      {"started_at", row.started_at},
+      {"ended_at", row.ended_at},
+      {"duration", is_running ? std::max(Seconds(0), now() - *row.started_at) : row.duration}};
   view["cost"] = row.cost;
   view["gpus"] = Json::array();
   if (row.state == core::State::starting || row.state == core::State::running) {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <thread>
 
+#include "common/base/version.hpp"
 #include "common/http/connection.hpp"
 #include "scheduler/api/routes.hpp"
 #include "scheduler/daemon/descriptors.hpp"
@@ -29,7 +30,9 @@ void serve_connection(daemon::Daemon& served, Fd socket) {
     const int number = socket.get();
     http::Connection connection(std::move(socket));
     do {
-      connection.write_response(answer_next(served, connection, number));
+      http::Response response = answer_next(served, connection, number);
+      response.headers["jobctl-version"] = version();
+      connection.write_response(response);
     } while (connection.keeps_alive());
   } catch (const http::Disconnected&) {
     return;  // how every conversation ends

@@ -1,3 +1,4 @@
+#include "scheduler/api/long_poll.hpp"
 #include "scheduler/api/routes.hpp"
 #include "scheduler/api/submit_requests.hpp"
 #include "scheduler/sweeps/start.hpp"
@@ -52,10 +53,11 @@ http::Response get_sweeps(const Call& call) {
 
 http::Response get_sweep(const Call& call) {
   Json view;
-  call.daemon().run_finished.wait_for(call.duration("wait").value_or(Seconds(0)), [&] {
-    view = brief_sweep(call, call.reference());
-    return !view.at("ended_at").is_null() || view.at("needs_attention") == true;
-  });
+  wait_for_client(call, call.daemon().run_finished, call.duration("wait").value_or(Seconds(0)),
+                  [&] {
+                    view = brief_sweep(call, call.reference());
+                    return !view.at("ended_at").is_null() || view.at("needs_attention") == true;
+                  });
   return json_response(call.flag("brief") ? view : sweeps::full_view(call.daemon(), view.at("id")));
 }
 

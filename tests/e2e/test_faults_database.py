@@ -12,7 +12,7 @@ LOG_HEADER, FRAME = 32, 24 + PAGE
 
 @pytest.fixture
 def runs(user):
-    """Three runs in the database's main file, then three and a queued one in its write-ahead log."""
+    """Three runs in the main file, then three and a queued one in the write-ahead log."""
     made = [user.finished(f"echo loss={n}") for n in range(3)]
     user.run("daemon", "stop")
     with closing(sqlite3.connect(user.home / "jobctl.db")) as database:

@@ -82,9 +82,10 @@ class Daemon:
                 connection.request("GET" if body is None else "POST", target, body)
             with connection.getresponse() as response:
                 if response.status != 200:
-                    raise _ERRORS.get(response.status, Error)(
-                        _wire.decode(response.read())["error"]
-                    )
+                    message = _wire.decode(response.read())["error"]
+                    if message.startswith("there is no route"):
+                        raise Error(f"{message}; after an upgrade, run `jobctl daemon stop`")
+                    raise _ERRORS.get(response.status, Error)(message)
                 shutil.copyfileobj(response, sink, 1 << 20)
                 if response.length:
                     raise ConnectionResetError("its answer broke off")
