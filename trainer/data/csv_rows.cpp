@@ -132,6 +132,7 @@ bool CsvRows::read_row(CsvRow& row) {
     rest_.remove_prefix(end - rest_.begin() + (has_more ? 1 : 0));
   }
   end_line();
+  row.width = row.cells.size();
   while (!row.cells.empty() && row.cells.back().empty()) {
     row.cells.pop_back();
   }

@@ -12,7 +12,8 @@ std::string decode_text(std::string content, const std::string& source);
 
 struct CsvRow {
   size_t line = 0;
-  Strings cells;  // unquoted and trimmed; the empty ones at the end are left off
+  Strings cells;     // unquoted and trimmed; the empty ones at the end are left off
+  size_t width = 0;  // with those
 };
 
 // Cuts a text into rows. It finds the delimiter, and skips comments and rows with nothing in them.

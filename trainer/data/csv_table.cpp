@@ -12,7 +12,7 @@
 namespace jobctl::trainer {
 namespace {
 
-// By how sure they make it that the column has the labels.
+// The surest first.
 const Strings& label_names() {
   static const Strings names{"label", "labels", "target", "class", "species", "category", "y"};
   return names;
@@ -135,6 +135,7 @@ class TableReader {
     if (!rows.next(row)) {
       return false;
     }
+    row.cells.resize(std::max(row.cells.size(), std::min(row.width, width_)));
     if (row.cells.size() != width_) {
       throw bad_input("{}:{}: the row has {}, but {} {}; complete or remove it", source_, row.line,
                       count_of(row.cells.size(), "cell"),
@@ -160,7 +161,7 @@ class TableReader {
     if (const auto column = column_headed(name)) {
       return *column;
     }
-    throw bad_input("{} {}: {} has no such column among its {}{}", option, name, source_, width_,
+    throw bad_input("{} has no column '{}', which is needed as {}{}", source_, name, option,
                     did_you_mean(name, header_));
   }
 
@@ -172,12 +173,15 @@ class TableReader {
       // Beside an x, a y is as likely to be a coordinate.
       const auto column = name == "y" && column_headed("x") ? std::nullopt : column_headed(name);
       if (column && is_candidate[*column]) {
-        table_.choices.label_column = name;
-        return *column;
+        return take_labels_from(*column, name);
       }
     }
     const size_t column = guess_label_column(is_candidate);
-    table_.choices.label_column = std::to_string(column + 1);
+    return take_labels_from(column, std::to_string(column + 1));
+  }
+
+  size_t take_labels_from(size_t column, const std::string& name) {
+    table_.choices.label_column = name;
     note(fmt::format("taking {} for the labels; --label-column chooses another",
                      describe_column(column)));
     return column;

@@ -63,6 +63,28 @@ int count_numbered_classes(const LabelTexts& labels) {
   return previous + 1;
 }
 
+// A slip of the hand would become a class of its own: "Setosa" beside "setosa", or a name that
+// stands once among names that repeat.
+void refuse_stray_names(const LabelTexts& labels, const Strings& names) {
+  std::map<std::string_view, size_t> uses;
+  std::map<std::string, std::string_view> first_spellings;
+  for (const std::string& text : labels.texts) {
+    ++uses[text];
+  }
+  const bool names_repeat = labels.texts.size() >= 4 * names.size();
+  for (size_t index = 0; index < labels.texts.size(); ++index) {
+    const std::string& text = labels.texts[index];
+    const std::string_view twin = first_spellings.try_emplace(to_lower(text), text).first->second;
+    // Single letters may well be classes in both cases.
+    if ((names_repeat && uses[text] == 1) || (twin != text && text.size() > 1)) {
+      Strings others = names;
+      std::erase(others, text);
+      throw bad_input("{}: the label '{}' looks like a slip; correct it, or pass --classes {}{}",
+                      labels.place(index), text, names.size(), did_you_mean(text, others));
+    }
+  }
+}
+
 }  // namespace
 
 std::string LabelTexts::place(size_t index) const {
@@ -74,6 +96,9 @@ Classes::Classes(const LabelTexts& labels, std::optional<int> count) {
   const std::set<std::string> distinct(labels.texts.begin(), labels.texts.end());
   if (are_names(labels.texts)) {
     names_.assign(distinct.begin(), distinct.end());
+    if (!count) {
+      refuse_stray_names(labels, names_);
+    }
     count_ = count.value_or(static_cast<int>(names_.size()));
   } else {
     count_ = count ? *count : count_numbered_classes(labels);

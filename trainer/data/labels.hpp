@@ -22,7 +22,7 @@ struct LabelTexts {
 // alphabetical order.
 class Classes {
  public:
-  // From the training labels. Without a `count`, a stray high number counts as a mistake.
+  // From the training labels. Without a `count`, a stray name or high number is an error.
   Classes(const LabelTexts& labels, std::optional<int> count);
 
   int count() const { return count_; }

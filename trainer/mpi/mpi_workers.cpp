@@ -3,9 +3,9 @@
 #include <mpi.h>
 
 #include <algorithm>
-#include <chrono>
 #include <thread>
 
+#include "common/base/time.hpp"
 #include "trainer/training/launcher.hpp"
 #include "trainer/training/messages.hpp"
 
@@ -50,12 +50,12 @@ class MpiWorkers final : public Communicator {
       peers.push_back(to);
     }
     // MPI_Waitall would neither tell who is late nor leave the core to a worker that shares it.
-    const auto busy_until = std::chrono::steady_clock::now() + std::chrono::milliseconds(1);
+    const auto start = SteadyClock::now();
     for (auto missing = unfinished(requests, peers); !missing.empty();
          missing = unfinished(requests, peers)) {
-      if (std::chrono::steady_clock::now() > busy_until) {
+      if (const Seconds waited = SteadyClock::now() - start; waited > Seconds(0.001)) {
         waiting(missing);
-        std::this_thread::sleep_for(std::chrono::microseconds(100));
+        std::this_thread::sleep_for(std::min(waited / 32, Seconds(0.005)));
       }
     }
   }

@@ -9,8 +9,13 @@
 
 namespace jobctl::trainer {
 
-void print_result(std::string_view line) {
-  write_all(STDOUT_FILENO, fmt::format("{}\n", line));
+void print_result(std::string_view line, const std::function<void()>& on_signal) {
+  const std::string text = fmt::format("{}\n", line);
+  const ssize_t written = ::write(STDOUT_FILENO, text.data(), text.size());
+  if (written != std::ssize(text)) {
+    on_signal();
+    write_all(STDOUT_FILENO, std::string_view(text).substr(std::max<ssize_t>(0, written)));
+  }
 }
 
 void print_message(std::string_view message) {

@@ -17,14 +17,18 @@ namespace {
 constexpr Seconds between_checkpoints{15};
 
 std::atomic<int> received_signal{0};
+std::atomic<bool> was_continued{false};
 
 void catch_stop_signals() {
   struct sigaction action{};
   action.sa_handler = [](int signal) { received_signal = signal; };
-  action.sa_flags = SA_RESTART;
   sigaction(SIGTERM, &action, nullptr);
-  action.sa_flags |= static_cast<int>(SA_RESETHAND);  // a second Ctrl-C does not wait
+  action.sa_flags = static_cast<int>(SA_RESETHAND);  // a second Ctrl-C does not wait
   sigaction(SIGINT, &action, nullptr);
+  // Open MPI sends this a second before SIGTERM, and SIGKILL at most a second after.
+  action.sa_handler = [](int /*signal*/) { was_continued = true; };
+  action.sa_flags = 0;
+  sigaction(SIGCONT, &action, nullptr);
 }
 
 // 0 of none.
@@ -137,13 +141,14 @@ void TrainingLoop::start() {
 }
 
 void TrainingLoop::print_settings() const {
-  print_result(fmt::format(
-      "workers={} global_batch={} lr={} lr_scaling={} base_batch={} optimizer={} schedule={} "
-      "steps={} seed={} shards={} device={} mode={} kernels={} threads={}",
-      team_.size(), recipe_.batch_size, recipe_.lr, name_of(options_.lr_scaling),
-      options_.base_batch.value_or(recipe_.batch_size), name_of(recipe_.optimizer),
-      name_of(recipe_.schedule), recipe_.steps, recipe_.seed, recipe_.shards, backend_.device(),
-      name_of(plan_.mode), backend_.kernels(), plan_.threads));
+  print_result(
+      fmt::format("config: workers={} global_batch={} lr={} lr_scaling={} base_batch={} "
+                  "optimizer={} schedule={} "
+                  "steps={} seed={} shards={} device={} mode={} kernels={} threads={}",
+                  team_.size(), recipe_.batch_size, recipe_.lr, name_of(options_.lr_scaling),
+                  options_.base_batch.value_or(recipe_.batch_size), name_of(recipe_.optimizer),
+                  name_of(recipe_.schedule), recipe_.steps, recipe_.seed, recipe_.shards,
+                  backend_.device(), name_of(plan_.mode), backend_.kernels(), plan_.threads));
   if (step_ > 0) {
     print_message(
         fmt::format("resuming from {} after step {}", checkpoint_->path().native(), step_));
@@ -200,21 +205,27 @@ void TrainingLoop::check_losses(const std::vector<float>& sums) const {
   throw diverged(std::isnan(*odd) ? "the loss is NaN" : "the loss is infinite", step, recipe_);
 }
 
+// An mpirun that is ending a job reads no more output, so printing may block until the kill.
+void TrainingLoop::print_progress(std::string_view line) {
+  save_if_signalled();
+  print_result(line, [this] { save_if_signalled(); });
+}
+
 void TrainingLoop::report_progress(float loss_sum) {
   if (team_.is_first() && (step_ % options_.log_every == 0 || step_ == last_step_)) {
     const auto first = step_milliseconds_.begin() + static_cast<ptrdiff_t>(steps_reported_);
-    print_result(fmt::format("step={} epoch={:.2f} loss={} lr={:.6g} ms_per_step={:.3f}", step_,
-                             static_cast<double>(step_ * recipe_.batch_size) /
-                                 static_cast<double>(plan_.data->train.count()),
-                             loss_sum / static_cast<float>(recipe_.batch_size),
-                             lr_at(recipe_, step_ - 1),
-                             median_of({first, step_milliseconds_.end()})));
+    print_progress(fmt::format("step={} epoch={:.2f} loss={} lr={:.6g} ms_per_step={:.3f}", step_,
+                               static_cast<double>(step_ * recipe_.batch_size) /
+                                   static_cast<double>(plan_.data->train.count()),
+                               loss_sum / static_cast<float>(recipe_.batch_size),
+                               lr_at(recipe_, step_ - 1),
+                               median_of({first, step_milliseconds_.end()})));
     steps_reported_ = step_milliseconds_.size();
   }
   if (eval_every_ > 0 && step_ % eval_every_ == 0 && step_ < last_step_ && stop_signal_ == 0) {
     const std::string results = evaluate();
     if (team_.is_first()) {
-      print_result(results);
+      print_progress(results);
     }
   }
 }
@@ -265,6 +276,7 @@ void TrainingLoop::save() {
 }
 
 void TrainingLoop::save_if_due() {
+  save_if_signalled();
   if (options_.checkpoint_every ? step_ % *options_.checkpoint_every == 0
                                 : SteadyClock::now() - saved_at_ > between_checkpoints) {
     save();
@@ -272,13 +284,14 @@ void TrainingLoop::save_if_due() {
 }
 
 void TrainingLoop::save_if_signalled() {
-  if (received_signal != 0) {
+  if (received_signal != 0 || was_continued.exchange(false)) {
     save();
   }
 }
 
 void TrainingLoop::report_slow_workers() {
   constexpr double tolerated_ratio = 1.5;
+  constexpr double least_seconds_lost = 0.5;
   const int examples = plan_.own_examples().size();
   const auto paces = team_.gather(examples == 0 ? 0 : computing_.count() / examples);
   double fastest = INFINITY;
@@ -286,8 +299,8 @@ void TrainingLoop::report_slow_workers() {
     fastest = pace > 0 ? std::min(fastest, pace) : fastest;
   }
   for (size_t worker = 0; team_.is_first() && worker < paces.size(); ++worker) {
-    const bool cost_a_second = (paces[worker] - fastest) * examples > 1;
-    if (paces[worker] > tolerated_ratio * fastest && cost_a_second) {
+    const bool is_noticeable = (paces[worker] - fastest) * examples > least_seconds_lost;
+    if (paces[worker] > tolerated_ratio * fastest && is_noticeable) {
       print_message(
           fmt::format("warning: worker {} was slow: it took {:.1f} times as long for an "
                       "example as the fastest, and the others waited",

@@ -26,6 +26,7 @@ class TrainingLoop {
   std::vector<float> train_alone();
   float train_together();
   void check_losses(const std::vector<float>& sums) const;
+  void print_progress(std::string_view line);
   void report_progress(float loss_sum);
   std::string evaluate();
   State finite_state();
