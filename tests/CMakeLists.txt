@@ -31,6 +31,7 @@ foreach(folder trainer/model trainer/cpu trainer/data)
   jobctl_tests(${folder})
 endforeach()
 add_dependencies(test-runner jobctl-runner)
+add_subdirectory(fuzz)
 
 add_executable(bench-search EXCLUDE_FROM_ALL bench/search/main.cpp bench/search/held_out.cpp)
 target_link_libraries(bench-search PRIVATE jobctl_search)
