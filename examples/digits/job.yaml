@@ -1,5 +1,5 @@
 name: digits
-# The distribution's Python, since that is the one for which scripts/quickstart installs scikit-learn.
+# The distribution's Python, for which the package python3-sklearn installs scikit-learn.
 command: [/usr/bin/python3, train.py, --lr, "{lr}", --seed, "{seed}"]
 params: {lr: 0.001}
 seeds: 3
