@@ -63,10 +63,11 @@ def compare(row, options):
         return f"{statistics.median(times):.3f} ms ({min(times):.3f} to {max(times):.3f})"
 
     is_met = speed_up >= row.least_speed_up
+    verdict = "met" if is_met else "MISSED"
     print(
         f"{row.device} {row.mode}, {rounds[0][0]['kernels']}: {spread(our_ms)}; "
         f"PyTorch {rounds[0][1]['version']} {row.torch_style}: {spread(their_ms)}; "
-        f"{speed_up:.2f} times as fast, target {row.least_speed_up}: {'met' if is_met else 'MISSED'}",
+        f"{speed_up:.2f} times as fast, target {row.least_speed_up}: {verdict}",
         flush=True,
     )
     return is_met

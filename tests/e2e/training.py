@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 from contextlib import contextmanager, suppress
@@ -13,10 +14,10 @@ from harness import BIN
 
 TRAIN = BIN / "jobctl-train"
 # Every kind of layer, and a batch that neither the shards nor the data's size divide.
-SMALL = (
+SMALL = shlex.split(
     "--data synthetic --shape 8x8 --train-examples 200 --test-examples 101 --batch-size 37 "
     "--model conv:12,relu,pool:2,conv:8,relu,pool:2,dropout:0.2,linear:16,relu,linear"
-).split()
+)
 ENVIRONMENT = {
     "PATH": "/usr/bin:/bin",
     "HOME": os.environ.get("HOME", "/"),
@@ -75,7 +76,7 @@ def train(*arguments, status=0, env=None, **options):
 
 @contextmanager
 def running(*arguments, env=None, **options):
-    """A run that has taken some steps. It logs each one, so a full pipe holds it until it is read."""
+    """A run that has taken some steps. It logs each, so a full pipe holds it until it is read."""
     with subprocess.Popen(
         command(*arguments, "--log-every", 1, **options),
         env={**ENVIRONMENT, **(env or {})},
@@ -122,7 +123,7 @@ def saved_step(folder):
 
 
 def write_images(folder, convert=lambda images: images):
-    """NPY files of 7 x 6 images with three channels, in which the brightest channel is the class."""
+    """NPY files of 7 x 6 images with three channels, of which the brightest is the class."""
     generator = np.random.default_rng(0)
     folder.mkdir(exist_ok=True)
     for use, count in (("train", 60), ("test", 31)):
