@@ -313,3 +313,12 @@ def test_it_works_through_a_real_tunnel(user, port, services, tmp_path):
             assert port.send("/api/v1/pause", headers, "POST").json()["queue_paused"]
         finally:
             tunnel.kill()
+
+
+def test_a_log_is_not_reached_through_a_linked_folder(user):
+    run = user.finished("echo its own")
+    attempt = Path(user.show(run)["folder"]) / "attempt-1"
+    assert user.log(run) == "its own\n"
+    attempt.rename(user.root / "elsewhere")
+    attempt.symlink_to(user.root / "elsewhere")
+    assert user.log(run) == ""

@@ -53,7 +53,7 @@ def use_installed(place, prefix):
         assert "FIX" not in run("jobctl", "doctor")
         for plugin in ("gcp", "azure", "ssh", "slurm", "jupyter", "colab"):
             assert "0." in run(f"jobctl-provider-{plugin}", "--version")
-        training = "jobctl-train --data synthetic --model mlp --steps 3 --device cpu".split()
+        training = ("jobctl-train", "--data=synthetic", "--model=mlp", "--steps=3", "--device=cpu")
         run("jobctl", "submit", "--wait", "--", *training)
         script = "import jobctl; print(jobctl.Client().show('last').metrics['eval_count'])"
         assert (
