@@ -98,8 +98,10 @@ void add_tf32_of_cards(const Pair& pair, Clues& clues) {
     const bool lacks_it = cards_of(other) && capability_of(other).value_or(0) < first_with_tf32;
     const std::string reason = reason_for_tf32(*run);
     if (!reason.empty() && reason_for_tf32(other).empty()) {
-      clues.add("TF32", fmt::format("{}; {} has no sign of TF32", reason, other.label),
-                lacks_it ? weight::good : weight::likely, weight::open);
+      const double on_results = lacks_it ? weight::good : weight::likely;
+      clues.add("TF32", fmt::format("only {} has signs of TF32", run->label), on_results,
+                weight::open);
+      clues.add("TF32", reason, on_results);
     } else if (capability_of(*run) >= first_with_tf32 && run->log.line_with({"gpu available: "}) &&
                Subject{other, run}.own_line({"set_float32_matmul_precision"})) {
       clues.add("TF32",
@@ -148,7 +150,7 @@ Suspicion threads_differ(const Pair& pair) {
     // A framework's own count overrules them, but another library may still follow them.
     if (!is_told) {
       clues.add(change.name, change.text(),
-                is_told_by_framework ? std::min(on_results, weight::open) : on_results - 0.02);
+                is_told_by_framework ? std::min(on_results, weight::weak) : on_results - 0.02);
     }
   }
   for (const Subject& subject : {Subject{pair.a, &pair.b}, Subject{pair.b, &pair.a}}) {

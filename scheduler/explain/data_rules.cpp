@@ -138,9 +138,11 @@ Suspicion data_differs(const Pair& pair) {
       clues.add("a cached data set", subject.quote(*line), weight::weak);
     }
   }
-  return clues.accuse("data", fmt::format("The runs read different data, in {}.", clues.names()),
-                      "Give both the same release of the data, and declare it with `--data "
-                      "NAME=PATH` so that every run hashes it.");
+  const bool is_declared = !pair.a.section("data").empty() && !pair.b.section("data").empty();
+  return clues.accuse(
+      "data", fmt::format("The runs read different data, in {}.", clues.names()),
+      fmt::format("Give both the same release of the data.{}",
+                  is_declared ? "" : " With `--data NAME=PATH`, every run hashes it."));
 }
 
 Suspicion data_ran_out(const Subject& subject) {

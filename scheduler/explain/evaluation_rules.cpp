@@ -118,8 +118,9 @@ std::string describe(const RunFacts& run, const Evaluated& evaluated) {
 }
 
 std::optional<std::string> whole_batches(const RunFacts& run, int64_t total, int64_t other_total) {
-  const auto batch =
-      param_among(run, "eval_batch_size test_batch_size " + std::string(batch_params));
+  const auto batch = param_among(
+      run, "per_device_eval_batch_size eval_batch_size eval_batch test_batch_size val_batch_size " +
+               std::string(batch_params));
   const auto global =
       as_count(batch ? std::optional(batch->value * worker_count(run)) : std::nullopt);
   if (!global || *global == 0 || total % *global != 0 || std::abs(total - other_total) >= *global) {

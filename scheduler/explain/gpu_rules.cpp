@@ -186,9 +186,12 @@ Suspicion gpu_model_differs(const Pair& pair) {
   } else if (const double share = toward_slow(*pair.speed->hardware_ratio); share >= 1.15) {
     const bool is_most = total / share < 1.5;
     suspect.on_speed = is_most ? weight::strong : weight::likely + 0.02;
-    suspect.summary = fmt::format(
-        "{}, which accounts for about {} of the {}{}.", which, times(share), times(total),
-        is_most ? "" : fmt::format("; about {} is unexplained", times(total / share)));
+    suspect.summary =
+        share >= total
+            ? fmt::format("{}, which can account for up to {}.", which, times(share))
+            : fmt::format(
+                  "{}, which accounts for about {} of the {}{}.", which, times(share), times(total),
+                  is_most ? "" : fmt::format("; about {} is unexplained", times(total / share)));
   }
   return suspect;
 }

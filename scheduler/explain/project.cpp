@@ -11,7 +11,7 @@ namespace {
 constexpr size_t most_bytes_traced = 2U << 20U;
 constexpr size_t most_files_compared = 400;
 constexpr size_t most_files_quoted = 8;
-constexpr size_t most_lines_quoted = 6;
+constexpr size_t most_lines_quoted = 3;  // of each run
 
 std::string_view folder_of(std::string_view path) {
   const size_t slash = path.rfind('/');
@@ -32,9 +32,11 @@ std::string changed_lines(const std::string& path, const std::string& a, const s
                              [&](const std::string& side) { return side == "a" ? a : b; });
   const size_t first_hunk = std::min(diff.find("\n@@"), diff.size());
   std::string lines;
-  size_t count = 0;
+  size_t removed = 0;
+  size_t added = 0;
   for (const std::string_view line : split(std::string_view(diff).substr(first_hunk), '\n')) {
-    if ((line.starts_with('+') || line.starts_with('-')) && count++ < most_lines_quoted) {
+    if ((line.starts_with('-') && removed++ < most_lines_quoted) ||
+        (line.starts_with('+') && added++ < most_lines_quoted)) {
       lines += std::string{'\n', line.front(), ' '} + quotable(line.substr(1));
     }
   }

@@ -203,7 +203,10 @@ double weight_of_variable(const Pair& pair, const std::string& name) {
     return 0;
   }
   // These place threads and memory, and leave the sums alone.
-  if (starts_with_listed(name, "MALLOC_ GLIBC_ KMP_ GOMP_ OMP_ UCX_ OMPI_ FI_ GLOO_")) {
+  if (starts_with_listed(
+          name,
+          "MALLOC_ GLIBC_ KMP_ GOMP_ OMP_ UCX_ OMPI_ FI_ GLOO_ CUDA_MODULE_ CUDA_CACHE_ "
+          "CUDA_DEVICE_ORDER PYTORCH_CUDA_ALLOC_ XLA_PYTHON_CLIENT_ TF_FORCE_GPU_ALLOW_GROWTH")) {
     return weight::faint;
   }
   return pair.by_parting(weight::fair, weight::open, weight::likely);

@@ -120,7 +120,8 @@ class PythonReader {
 SourceText read_source(std::string_view text, std::string_view path) {
   const std::string extension = extension_of(path);
   if (extension == "py") {
-    return PythonReader().read(text);
+    text.remove_prefix(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    return PythonReader().read(replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n"));
   }
   const std::string_view mark = comment_mark(extension);
   if (mark.empty()) {

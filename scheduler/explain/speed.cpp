@@ -67,19 +67,17 @@ void note_phases(const RunFacts& slow, const RunFacts& fast, double extra, Strin
   }
 }
 
-void note_processor(const RunFacts& slow, const RunFacts& fast, double ratio, Strings& notes) {
+void note_processor(const RunFacts& slow, const RunFacts& fast, double extra, Strings& notes) {
   const auto of_slow = number_at(slow.usage, {"cpu_seconds"});
   const auto of_fast = number_at(fast.usage, {"cpu_seconds"});
   if (!of_slow || !of_fast) {
     return;
   }
-  const bool worked_more = *of_slow > *of_fast * std::sqrt(ratio);
-  notes.push_back(fmt::format("{} used {} of CPU time and {} {}, so {} {}.", slow.label,
-                              seconds_text(*of_slow), fast.label, seconds_text(*of_fast),
-                              slow.label,
-                              worked_more ? "computed for longer"
-                                          : "did about the same work on the CPU, but waited more "
-                                            "or had fewer cores"));
+  const bool worked_more = *of_slow - *of_fast > extra / 2;
+  notes.push_back(
+      fmt::format("{} used {} of CPU time and {} {}, so {} {}.", slow.label, seconds_text(*of_slow),
+                  fast.label, seconds_text(*of_fast), slow.label,
+                  worked_more ? "computed for longer" : "mostly waited more, or had fewer cores"));
 }
 
 std::optional<double> card_use(const RunFacts& run) {
@@ -132,7 +130,7 @@ std::optional<Speed> compare_speed(const RunFacts& a, const RunFacts& b) {
     const RunFacts& slow = of_b > of_a ? b : a;
     const RunFacts& fast = of_b > of_a ? a : b;
     note_phases(slow, fast, extra, speed.notes);
-    note_processor(slow, fast, slowdown, speed.notes);
+    note_processor(slow, fast, extra, speed.notes);
     note_cards(slow, fast, speed.notes);
   }
   return speed;

@@ -35,7 +35,7 @@ class UnknownList {
 };
 
 bool has_started(const RunFacts& run) {
-  return !run.fingerprint.empty() || run.is_imported || !run.log.nodes().empty();
+  return run.fingerprint.contains("cpu") || run.is_imported || !run.log.nodes().empty();
 }
 
 void add_gaps_of_imports(UnknownList& list) {

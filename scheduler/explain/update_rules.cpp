@@ -265,7 +265,10 @@ Suspicion step_stride_differs(const Pair& pair) {
     suspect.on_results = weight::open;  // workers that share a counter advance it together
   }
   for (const char* package : {"tensorflow", "tensorflow-gpu"}) {
-    if (const std::string version = text_at(run.section("packages"), {package}); !version.empty()) {
+    const Json& imported = run.section("imported");
+    if (const std::string version = text_at(run.section("packages"), {package});
+        !version.empty() &&
+        (imported.is_null() || std::ranges::count(imported, Json(package)) > 0)) {
       suspect.evidence.push_back(fmt::format("{} has {} {}", run.label, package, version));
     }
   }

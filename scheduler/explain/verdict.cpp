@@ -19,9 +19,10 @@ std::string state_sentence(const RunFacts& run) {
     return fmt::format("{} has not {} yet.", run.label,
                        run.state == "running" ? "ended" : "started");
   }
-  return fmt::format(
-      "{} {}{}{}.", run.label, run.state == "failed" ? "" : "was ", run.state,
-      run.reason.empty() || run.reason == run.state ? "" : ": " + quotable(run.reason));
+  const std::string text =
+      fmt::format("{} {}{}{}", run.label, run.state == "failed" ? "" : "was ", run.state,
+                  run.reason.empty() || run.reason == run.state ? "" : ": " + quotable(run.reason));
+  return text.ends_with('.') ? text : text + ".";
 }
 
 std::string gap_sentence(const Gap& gap) {
@@ -36,7 +37,7 @@ std::string gap_sentence(const Gap& gap) {
   if (gap.spread == 0.0) {
     text += ", while repeats agree exactly";
   } else if (gap.spread && std::isfinite(gap.difference)) {
-    text += fmt::format(", {:.1f} standard deviations apart by its repeats",
+    text += fmt::format(", a gap of {:.1f} standard deviations of the repeats",
                         std::abs(gap.difference) / *gap.spread);
   }
   return text + ".";
@@ -47,9 +48,8 @@ std::string parting_sentence(const Divergence& parted) {
                                ? percent(parted.size)
                                : replace_all(fmt::format("{:.0e}", parted.size), "e-0", "e-");
   if (parted.kind == Parting::at_start) {
-    return fmt::format(
-        "{} differs from its first point on, by {} there, which is more than rounding.",
-        parted.metric, size);
+    return fmt::format("{} already differs at its first point, by {}, which is more than rounding.",
+                       parted.metric, size);
   }
   return fmt::format("{} first differs at step {}, by {}{}.", parted.metric, parted.step, size,
                      parted.kind == Parting::rounding ? ", which is rounding" : "");
@@ -69,8 +69,8 @@ std::string agreement_sentence(const Pair& pair) {
   return in_a.empty() || in_b.empty() || in_a == in_b
              ? ""
              : fmt::format(
-                   "{} is equal at every step that both report, but its last is {} in A "
-                   "and {} in B.",
+                   "{} is equal at every step that both report, but it ends at step {} in A and {} "
+                   "in B.",
                    loss, in_a, in_b);
 }
 
@@ -92,6 +92,8 @@ std::string speed_sentence(const Pair& pair, const Speed& speed) {
     text += ", on the same hardware";
   } else if (speed.hardware_ratio && toward_slow(*speed.hardware_ratio) < 1) {
     text += fmt::format(", though by {} its hardware is the faster", source);
+  } else if (speed.unexplained_ratio && toward_slow(*speed.unexplained_ratio) <= 1) {
+    text += fmt::format("; by {} the hardware accounts for all of that", source);
   } else if (speed.hardware_ratio && speed.unexplained_ratio) {
     text += fmt::format("; by {} the hardware accounts for {}, which leaves {}", source,
                         times(toward_slow(*speed.hardware_ratio)),
@@ -131,9 +133,9 @@ std::string verdict_on(const RunFacts& run, size_t findings) {
   if (run.is_active() && run.state != "running") {
     return state_sentence(run);
   }
-  const std::string outcome =
-      findings == 0 ? "Its record shows none of the known faults."
-                    : fmt::format("Its record shows {}.", count_of(findings, "known fault"));
+  const std::string outcome = fmt::format(
+      "{} shows {}.", run.state == "succeeded" ? "The record of " + run.label : "Its record",
+      findings == 0 ? "none of the known faults" : count_of(findings, "known fault"));
   return std::string(trim(state_sentence(run) + " " + outcome));
 }
 

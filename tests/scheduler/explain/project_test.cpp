@@ -10,9 +10,11 @@ TEST_CASE("Python's comments and docstrings are not code, but its strings are") 
   CHECK(code("x = [  # first\n\n    'a',\n    # second\n]\n") == "x = [\n    'a',\n]\n");
   for (const std::string kept :
        {"prompt = \"\"\"\n# Task\n\nAdd.\"\"\"\n", "f(\n    'text'\n)\n", "x = \\\n    'text'\n",
-        "x = 'it\\'s # no comment'\n", "#!/usr/bin/python2\nx\n", "x = 'open\ny\n", "x = '\\\n"}) {
+        "x = 'it\\'s # no comment'\n", "#!/usr/bin/python2\nx\n", "x = 'open\ny\n"}) {
     CHECK(code(kept) == kept);
   }
+  CHECK(code("x = '\\") == "x = '\\\n");
+  CHECK(code("\xEF\xBB\xBF'doc'\r\nx = 1  # one\ry = 2\r\n") == "x = 1\ny = 2\n");
 }
 
 TEST_CASE_METHOD(TwoRuns, "a Python file is named by an import or a string") {

@@ -39,6 +39,11 @@ TEST_CASE_METHOD(TwoRuns, "gpu-model") {
     CHECK(speed.unexplained_ratio.value() == Approx(5.395).epsilon(0.001));
     CHECK(contains(first_is("gpu-model"), "about 1.9x of the 10x; about 5.4x is unexplained"));
   }
+  SECTION("or for more than there is") {
+    slow_down(1.5);
+    CHECK(contains(first_is("gpu-model"), "can account for up to 1.9x"));
+    CHECK(contains(explained().verdict, "the hardware accounts for all of that"));
+  }
   SECTION("also with the runs the other way round") {
     slow_down(10);
     std::swap(a, b);
@@ -140,6 +145,16 @@ TEST_CASE_METHOD(TwoRuns, "interconnect") {
   CHECK(causes() == Strings{"noise"});
   a.nodes = b.nodes = 2;
   first_is("interconnect");
+}
+
+TEST_CASE_METHOD(TwoRuns, "other code is not likely to blame for a second on a busy machine") {
+  write(b, "model.py", "def fit():\n    return 0 + 1\n");
+  a.duration = 0.5;
+  b.duration = 1.5;
+  a.usage["cpu_seconds"] = b.usage["cpu_seconds"] = 0.4;
+  first_is("code", Confidence::possible);
+  b.usage["cpu_seconds"] = 1.4;
+  first_is("code");
 }
 
 TEST_CASE_METHOD(TwoRuns, "a speed gap is split up") {

@@ -5,7 +5,7 @@ from multiprocessing import Pool
 
 
 def part(step):
-    return sum(math.sin(step + i) for i in range(1_500_000))
+    return sum(math.sin(step + i) for i in range(600_000))
 
 
 if __name__ == "__main__":
