@@ -16,7 +16,9 @@ if(NOT CUDAToolkit_FOUND)
   return()
 endif()
 
-set(jobctl_nvcc ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20)
+set(jobctl_nvcc ${CUDAToolkit_NVCC_EXECUTABLE} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -O2
+    --expt-relaxed-constexpr --fmad=false --ftz=false --prec-div=true --prec-sqrt=true
+    -I${PROJECT_SOURCE_DIR})
 execute_process(COMMAND ${jobctl_nvcc} -x cu -E /dev/null
                 RESULT_VARIABLE nvcc_status OUTPUT_QUIET ERROR_VARIABLE nvcc_errors)
 if(NOT nvcc_status EQUAL 0)
@@ -49,11 +51,10 @@ function(jobctl_kernels name file lowest)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${file}.o)
   add_custom_command(
     OUTPUT ${object}
-    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${jobctl_nvcc} -O2 --expt-relaxed-constexpr
-            --fmad=false --ftz=false --prec-div=true --prec-sqrt=true
+    COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${jobctl_nvcc}
             --generate-code=arch=compute_${lowest},code=[${code}]
             "$<$<BOOL:${JOBCTL_WERROR}>:--Werror=all-warnings;-Xptxas=--warn-on-spills>"
-            -Xcompiler=-ffp-contract=off,-fPIE -I${PROJECT_SOURCE_DIR}
+            -Xcompiler=-ffp-contract=off,-fPIE
             "$<$<BOOL:${JOBCTL_HAS_CUDNN}>:-I${CUDNN_HEADERS}>"
             -MD -MF ${object}.d -c ${CMAKE_CURRENT_SOURCE_DIR}/${file} -o ${object}
     DEPENDS ${file}

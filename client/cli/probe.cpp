@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "client/cli/commands.hpp"
-#include "client/cli/following.hpp"
 #include "client/cli/job_request.hpp"
 #include "client/cli/output.hpp"
 #include "client/cli/probe_job.hpp"
 #include "client/cli/submitting.hpp"
+#include "client/cli/trial_run.hpp"
 #include "client/cli/values.hpp"
 #include "common/base/units.hpp"
 
@@ -87,23 +87,6 @@ void read_ended_probe(DaemonClient& client, const Json& run, const std::string& 
   }
 }
 
-// False if the deadline came first.
-bool await_probe(DaemonClient& client, const std::string& id, SteadyClock::time_point deadline) {
-  for (std::string told;;) {
-    const Seconds left = deadline - SteadyClock::now();
-    if (await_runs(client, {{"runs", {id}}}, std::min(left, Seconds(2))).at("done") == true) {
-      return true;
-    }
-    if (SteadyClock::now() >= deadline) {
-      return false;
-    }
-    const std::string reason = exact_text(client.get({"runs", id}).at("reason"));
-    if (!reason.empty() && std::exchange(told, reason) != reason) {
-      tell(fmt::format("run {}: {}", id, reason));
-    }
-  }
-}
-
 void give_up_probe(DaemonClient& client, const Json& run, Seconds patience, Json& row) {
   client.post({"cancel"}, {{"runs", {run.at("id")}}});
   const std::string reason = exact_text(run.at("reason"));
@@ -178,7 +161,7 @@ int run_probe(const Arguments& arguments) {
     if (row.at("run").is_null()) {
       continue;
     }
-    const bool has_ended = await_probe(client, row.at("run"), deadline);
+    const bool has_ended = await_with_reasons(client, row.at("run"), deadline);
     const Json run = client.get({"runs", row.at("run")});
     row["state"] = run.at("state");
     row["hardware"] = text_or_null(hardware_in(run.at("fingerprint"), result["device"] == "cuda"));

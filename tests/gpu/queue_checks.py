@@ -13,7 +13,7 @@ from pathlib import Path
 from machine import ROOT, with_libraries
 
 sys.path.append(str(ROOT / "tests/e2e"))
-import harness  # noqa: E402
+import harness
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <span>
 
 #include "common/base/text.hpp"
@@ -123,9 +124,9 @@ class CardBackend final : public Backend {
   void queue_step(Finish finish) {
     forward({true, {}});
     with_side_streams([&] {
-      for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
-        (*stage)->backward();
-        (*stage)->finish(finish);
+      for (const auto& stage : std::views::reverse(stages_)) {
+        stage->backward();
+        stage->finish(finish);
       }
     });
   }

@@ -28,7 +28,8 @@ struct AddRows {
 
 template <class T>
 void add_rows(const CardStream& stream, const T* matrix, int columns, const Slices& slices,
-              float* sums, bool continues = false) {
+              float* sums,  // NOLINT(readability-non-const-parameter): the kernel writes it
+              bool continues = false) {
   launch_each(stream, slices.count * columns,
               AddRows<T>{matrix, Divisor(columns), slices, sums, continues});
 }

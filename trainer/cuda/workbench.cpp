@@ -1,6 +1,7 @@
 #include "trainer/cuda/workbench.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace jobctl::trainer::card {
 namespace {
@@ -19,8 +20,8 @@ CardExamples resident_copy(Workbench& bench, const Examples& examples) {
 
 }  // namespace
 
-Workbench::Workbench(const Plan& training)
-    : plan(training),
+Workbench::Workbench(Plan training)
+    : plan(std::move(training)),
       card(choose_card(plan.mode, plan.local_rank)),
       examples(plan.own_examples().size()),
       rows(std::max(examples, 1)) {

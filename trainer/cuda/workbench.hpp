@@ -49,7 +49,7 @@ struct Parameters {
 
 // What all stages of a network share.
 struct Workbench {
-  explicit Workbench(const Plan& training);
+  explicit Workbench(Plan training);
 
   // For the work that the next stage need not wait for. Stages get them in turn.
   const CardStream& next_side_stream() { return sides[sides_taken++ % sides.size()]; }

@@ -73,19 +73,6 @@ CudnnDescriptor describe_window(int window) {
       .finalize();
 }
 
-// The engines and their settings, the most promising first.
-std::vector<CudnnDescriptor> suggested_engines(const CudnnDescriptor& graph,
-                                               cudnnBackendHeurMode_t mode) {
-  CudnnDescriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
-  heuristic.set_part(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
-      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, {mode});
-  if (!heuristic.try_to_finalize()) {
-    return {};
-  }
-  return heuristic.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
-                         heuristic.count_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS));
-}
-
 bool is_deterministic(const CudnnDescriptor& engine) {
   const auto notes = engine.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
                          .at(0)
@@ -110,6 +97,20 @@ CudnnDescriptor describe_convolution(const Layer& layer, int examples, Convoluti
       .finalize();
 }
 
+std::vector<CudnnDescriptor> deterministic_engines(CudnnDescriptor heuristic,
+                                                   const CudnnDescriptor& graph,
+                                                   cudnnBackendHeurMode_t mode) {
+  heuristic.set_part(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
+      .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, {mode});
+  if (!heuristic.try_to_finalize()) {
+    return {};
+  }
+  auto engines = heuristic.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
+                                 heuristic.count_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS));
+  std::erase_if(engines, [](const CudnnDescriptor& engine) { return !is_deterministic(engine); });
+  return engines;
+}
+
 CudnnHandle::CudnnHandle(const CardStream& stream) : handle_(nullptr, cudnnDestroy) {
   cudnnHandle_t made = nullptr;
   check(cudnnCreate(&made), "start cuDNN");
@@ -126,8 +127,9 @@ CudnnConvolution::CudnnConvolution(Workbench& bench, const CudnnHandle& handle, 
           .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, {handle_})
           .finalize();
   for (const cudnnBackendHeurMode_t mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
-    for (const CudnnDescriptor& engine : suggested_engines(graph, mode)) {
-      if (is_deterministic(engine) && try_engine(bench, engine, arrays)) {
+    const CudnnDescriptor heuristic(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
+    for (const CudnnDescriptor& engine : deterministic_engines(heuristic, graph, mode)) {
+      if (try_engine(bench, engine, arrays)) {
         return;
       }
     }

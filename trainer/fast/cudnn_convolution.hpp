@@ -26,6 +26,11 @@ enum class ConvolutionPass { forward, input_gradient, weight_gradient };
 // The operation for cuDNN's graph API. It needs no card.
 CudnnDescriptor describe_convolution(const Layer& layer, int examples, ConvolutionPass pass);
 
+// Engines with their settings, the most promising first, from a heuristic that is not yet final.
+std::vector<CudnnDescriptor> deterministic_engines(CudnnDescriptor heuristic,
+                                                   const CudnnDescriptor& graph,
+                                                   cudnnBackendHeurMode_t mode);
+
 // In bf16 on the card. A backward pass reads the output's gradient, and writes that of another.
 struct ConvolutionArrays {
   void* input;    // by example, row, column, channel

@@ -43,7 +43,8 @@ std::vector<CudnnDescriptor> CudnnDescriptor::parts(Attribute name,
     to_fill.push_back(found.back().get());
   }
   if (most > 0) {
-    const int64_t count = read(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, to_fill.data());
+    const int64_t count =
+        read(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, static_cast<void*>(to_fill.data()));
     found.erase(found.begin() + count, found.end());
   }
   return found;

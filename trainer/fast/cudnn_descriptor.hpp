@@ -24,7 +24,8 @@ class CudnnDescriptor {
   template <class T>
   CudnnDescriptor& set(Attribute name, cudnnBackendAttributeType_t type,
                        std::initializer_list<T> values) {
-    check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values), values.begin()),
+    check(cudnnBackendSetAttribute(get(), name, type, std::ssize(values),
+                                   static_cast<const void*>(values.begin())),
           "describe a convolution to cuDNN");
     return *this;
   }

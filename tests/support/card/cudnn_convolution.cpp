@@ -81,7 +81,9 @@ Tensor bound_tensor(const Described& tensor, const Described& arguments) {
 }
 
 bool is_consistent(const Convolution& convolution, const Described& window) {
-  const auto& [x, w, y] = convolution.tensors;
+  const Tensor& x = convolution.tensors[0];
+  const Tensor& w = convolution.tensors[1];
+  const Tensor& y = convolution.tensors[2];
   const std::vector<int64_t> ones{1, 1};
   const auto after = window.numbers(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS);
   const auto output_size = [&](int axis) {

@@ -22,3 +22,6 @@ foreach(target jobctl_card_tests test-cuda test-on-card)
 endforeach()
 set_target_properties(test-cuda test-on-card PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_test(NAME exact-ptx COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_ptx.sh ${jobctl_nvcc}
+  -arch=compute_75 ${PROJECT_SOURCE_DIR}/trainer/cuda/exact/exact_network.cu)

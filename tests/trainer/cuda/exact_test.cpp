@@ -1,5 +1,7 @@
 #include <cstdlib>
 
+#include <fmt/core.h>
+
 #include "tests/support/catch.hpp"
 #include "tests/trainer/cuda/trial.hpp"
 

@@ -11,15 +11,17 @@
 namespace jobctl::trainer::card {
 namespace {
 
-// Each class has a pattern, and each example noise. A third of the values are 0, so pools see ties.
+// Each class has a pattern, and each example noise. Every third is half blank, so pools see ties.
 Examples patterned_examples(const TrialSettings& settings, int count, uint64_t key) {
   Examples examples;
   for (int example = 0; example < count; ++example) {
     const int label = example % settings.classes;
     examples.labels.push_back(label);
     for (int at = 0; at < settings.shape.size(); ++at) {
-      const float value = std::max(0.0F, 280 * random_uniform(label, at) - 120 +
-                                             90 * random_uniform(random_bits(key, example), at));
+      const float noise = random_uniform(random_bits(key, example), at);
+      const bool is_blank = example % 3 == 2 && at < settings.shape.size() / 2;
+      const float value =
+          is_blank ? 0 : std::max(0.0F, 280 * random_uniform(label, at) - 120 + 90 * noise);
       if (settings.has_bytes) {
         examples.bytes.push_back(static_cast<uint8_t>(value));
       } else {
