@@ -3,6 +3,7 @@ project(jobctl VERSION 0.1.0 LANGUAGES CXX)
 
 option(JOBCTL_TESTS "Build the tests" ON)
 option(JOBCTL_WERROR "Treat compiler warnings as errors" OFF)
+option(JOBCTL_FUZZ "Build the fuzzer, for tests/fuzz/run" OFF)
 set(JOBCTL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Toolchain.cmake)

@@ -95,7 +95,8 @@ Error error_from(const Response& response) {
   const Json body = try_parse_json(response.body).value_or(Json());
   const std::string fallback = fmt::format("the daemon answered with status {}", response.status);
   return {known == error_statuses.end() ? ErrorKind::failed : known->first,
-          body.is_object() ? body.value("error", fallback) : fallback};
+          body.contains("error") && body["error"].is_string() ? body["error"].get<std::string>()
+                                                              : fallback};
 }
 
 }  // namespace jobctl::http
