@@ -156,6 +156,7 @@ class Planner {
 
   void put_in_order(const std::vector<explain::Finding>& findings) {
     std::vector<std::pair<size_t, size_t>> order;
+    order.reserve(differences_.size());
     for (size_t i = 0; i < differences_.size(); ++i) {
       order.emplace_back(rank_of(differences_[i], findings), i);
     }
