@@ -93,9 +93,19 @@ std::optional<Curve> in_fixed_order(const Curve& curve) {
     return std::nullopt;
   }
   Curve ordered = curve;
-  std::ranges::sort(ordered.points, {}, [](const CurvePoint& point) {
-    return std::pair(point.step, std::isnan(point.value) ? HUGE_VAL : point.value);
-  });
+  // Mostly the steps are in order, and sorting a million points would take longer than all else.
+  if (!std::ranges::is_sorted(ordered.points, {}, &CurvePoint::step)) {
+    std::ranges::sort(ordered.points, {}, &CurvePoint::step);
+  }
+  for (auto first = ordered.points.begin(); first != ordered.points.end();) {
+    const auto end = std::find_if(first, ordered.points.end(), [&](const CurvePoint& point) {
+      return point.step != first->step;
+    });
+    std::ranges::sort(first, end, {}, [](const CurvePoint& point) {
+      return std::isnan(point.value) ? HUGE_VAL : point.value;
+    });
+    first = end;
+  }
   return ordered;
 }
 

@@ -34,7 +34,7 @@ def make_run(user, lines, rate):
         log.writelines(
             lines.format(n, (rate if n > steps - 9 else 1) / (n + 1)) for n in range(steps)
         )
-    return user.finished('cat "$HOME/long.log" # train.py')
+    return user.finished("cd; cat long.log # train.py")
 
 
 def main():
