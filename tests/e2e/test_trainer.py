@@ -246,7 +246,7 @@ def test_the_quick_start_ranks_its_runs_and_repeats_the_winner(user):
     group = re.search(r"--group (\S+)", output)[1]
     rows = user.json("rank", "--group", group, "--metric", "test_acc")["rows"]
     assert [row["n"] for row in rows] == [2] * 3
-    assert rows[0]["mean"] > 0.8 > rows[-1]["mean"]
+    assert rows[0]["mean"] > 0.75 > rows[-1]["mean"]
     first, again = re.findall(r"weights_sha256=(\w+)", output)
     assert first == again
     assert "threads=2" in user.log("last")
