@@ -5,10 +5,26 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "common/base/error.hpp"
+#include "providers/runner/process_tree.hpp"
 
 namespace jobctl::runner {
+namespace {
+
+// If the child and its keeper were killed together, the job would run on beside its own retry.
+// Nothing is reaped, so that the child's pid stays ours to signal.
+void end_orphans() {
+  Descendants orphans(::getpid());
+  for (const auto deadline = deadline_after(Seconds(10));
+       !orphans.living().empty() && SteadyClock::now() < deadline;) {
+    orphans.kill();
+    std::this_thread::sleep_for(Seconds(0.01));
+  }
+}
+
+}  // namespace
 
 ForkedAttempt::ForkedAttempt(record::AttemptFolder folder, EventLog& events, Signals& signals,
                              record::PrivateValues values, std::function<void()> fetch)
@@ -16,6 +32,7 @@ ForkedAttempt::ForkedAttempt(record::AttemptFolder folder, EventLog& events, Sig
   auto [own_end, child_end] = make_socket_pair();
   Pipe life = make_pipe();
   const pid_t parent = ::getpid();
+  become_subreaper();
   pid_ = ::fork();
   if (pid_ < 0) {
     throw os_error("start", "a process");
@@ -63,6 +80,7 @@ void ForkedAttempt::cancel() const {
 ForkedAttempt::End ForkedAttempt::wait() const {
   End end{{.outcome = record::Outcome::interrupted, .reason = "the runner was killed"}};
   uint64_t offset = 0;
+  bool has_result = false;
   // A thread that is stuck in the kernel keeps the child from ending, so its result counts too.
   for (bool has_ended = false; !has_ended;) {
     has_ended = wait_for_input({life_.get()}, deadline_after(Seconds(5)));
@@ -70,9 +88,12 @@ ForkedAttempt::End ForkedAttempt::wait() const {
       end.has_started = end.has_started || std::holds_alternative<record::Started>(event.body);
       if (auto* result = std::get_if<record::Ended>(&event.body)) {
         end.result = std::move(*result);
-        has_ended = true;
+        has_ended = has_result = true;
       }
     }
+  }
+  if (!has_result) {
+    end_orphans();
   }
   return end;
 }

@@ -54,7 +54,7 @@ def no_orphan_process(_work, patience):
         living = victims.descendants()
         daemons = [process.pid for process in living if process.role == "daemon"][:1]
         return [
-            f"process {process.pid} lives on: {' '.join(process.argv)}"
+            f"{' '.join(process.argv)} of the attempt {process.variable('JOBCTL_ATTEMPT')} lives on"
             for process in living
             if process.pid not in daemons
             and not (process.role == "plugin" and process.parent in daemons)

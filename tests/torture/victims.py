@@ -27,6 +27,13 @@ class Process:
             return "runner"
         return "daemon" if names[0] == "jobctld" else None
 
+    def variable(self, name):
+        with suppress(OSError):
+            for entry in Path(f"/proc/{self.pid}/environ").read_text().split("\0"):
+                if entry.startswith(f"{name}="):
+                    return entry.partition("=")[2]
+        return None
+
     def kill(self):
         """Whether it was still there."""
         with suppress(ProcessLookupError):
