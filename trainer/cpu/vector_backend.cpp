@@ -31,19 +31,19 @@ class VectorBackend final : public HostBackend {
         weights_(model().parameter_count),
         losses_(plan().batch_size) {
     build_stages();
-    size_t largest_image = 0;
-    size_t largest_row = 0;
+    int largest_image = 0;
+    int largest_row = 0;
     bool is_flat = false;
     for (const Layer& layer : model().layers) {
       if (layer.kind == LayerKind::linear && !std::exchange(is_flat, true)) {
         flat_size_ = layer.input.size();
       }
-      size_t& largest = is_flat ? largest_row : largest_image;
-      largest = std::max<size_t>(largest, std::max(layer.input.size(), layer.output.size()));
+      int& largest = is_flat ? largest_row : largest_image;
+      largest = std::max({largest, layer.input.size(), layer.output.size()});
     }
     workspaces_.resize(plan().threads, {{Buffer(largest_image), Buffer(largest_image)},
-                                        {Buffer(largest_row * examples_at_once),
-                                         Buffer(largest_row * examples_at_once)}});
+                                        {Buffer(size_t{examples_at_once} * largest_row),
+                                         Buffer(size_t{examples_at_once} * largest_row)}});
   }
 
   std::string kernels() const override { return kernels_.name; }

@@ -64,7 +64,7 @@ JOBCTL_ANY_DEVICE int32_t bits_of_float(float value) {
 }
 
 // ln 2 in two parts; a small integer times the first is exact.
-constexpr float ln2_high = 0x1.62e4p-1F;
+constexpr float ln2_high = 0x1.62e4p-1F;  // NOLINT(modernize-use-std-numbers)
 constexpr float ln2_low = 0x1.7f7d1cp-20F;
 
 // e^x for x <= 0. Below -30 it is 0: such probabilities only breed subnormal gradients, which

@@ -60,11 +60,11 @@ class OptionList {
   CLI::Option* whole(const std::string& name, Target& target, int64_t least, int64_t most,
                      const std::string& help) {
     return add(name, "N", help, [=, &target](const std::string& given) {
-      const auto value = parse_integer(given);
-      if (!value || *value < least || *value > most) {
+      const int64_t value = parse_integer(given).value_or(least - 1);
+      if (value < least || value > most) {
         throw bad_input("{} {}: expected a whole number from {} to {}", name, given, least, most);
       }
-      target = *value;
+      target = value;
     });
   }
 
