@@ -20,7 +20,7 @@ constexpr auto options_of_verify = std::to_array<Option>({
     {"--repeats", "N", "With --verify: repeats of A (default: 2, or 4 if they vary)"},
     {"--max-runs", "N", "With --verify: stop after so many runs"},
     {"--dry-run", "", "With --verify: show the candidates and the runs it may take, and run none"},
-    {"--yes", "", "With --verify: do not ask before spending money, or a large upload", "-y"},
+    {"--yes", "", "With --verify: do not ask before spending, overwriting or a large upload", "-y"},
 });
 
 void tell_how_to_resume(int signal) {
@@ -63,15 +63,14 @@ void tell_what_it_takes(const Json& verification) {
                               count_of(usual, "run"), left, time));
 }
 
-void get_leave_to_spend(const Arguments& arguments) {
+void get_leave(const Arguments& arguments, const std::string& risk, std::string_view other_way) {
   if (arguments.has("--yes")) {
     return;
   }
   if (::isatty(STDIN_FILENO) == 0) {
-    throw bad_input(
-        "the experiments can cost money; add --yes to go ahead, or --max-runs to cap it");
+    throw bad_input("{}; add --yes to go ahead, or {}", risk, other_way);
   }
-  if (!user_agrees("the experiments can cost money")) {
+  if (!user_agrees(risk)) {
     throw failure("no experiment is queued");
   }
 }
@@ -184,7 +183,14 @@ Json verify(DaemonClient& client, const Arguments& arguments) {
   while (is_open(answer.at("verification"))) {
     if (!answer.at("worst_case").empty()) {
       tell_of_worst_case(answer);
-      get_leave_to_spend(arguments);
+      get_leave(arguments, "the experiments can cost money", "--max-runs to cap it");
+      asked["spend"] = true;
+    }
+    if (!answer.at("overwrites").empty()) {
+      get_leave(arguments,
+                fmt::format("the experiments write to {}, over what A has left there",
+                            join(answer.at("overwrites").get<Strings>(), " and ")),
+                "submit both runs with {output_dir} in its place");
       asked["spend"] = true;
     }
     if (std::signal(SIGINT, tell_how_to_resume) == SIG_IGN) {

@@ -291,6 +291,7 @@ class FrameworkWatch:
             finally:
                 hard_exit(status)
 
+        _exit.__module__, _exit.__qualname__ = "os", "_exit"  # so that it can still be pickled
         vars(os)["_exit"] = _exit
 
     def watch_process_group(self, attributes, update):

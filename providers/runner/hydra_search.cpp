@@ -14,6 +14,35 @@ namespace {
 
 constexpr size_t longest_configuration = 256 * 1024;
 
+// Whole values, of secret keys and of all below `secrets` or `credentials`. Hydra writes YAML in
+// blocks, so indentation tells what belongs to a key.
+std::string without_secret_values(std::string_view yaml) {
+  constexpr size_t none = std::string_view::npos;
+  std::string kept;
+  size_t secret_block = none;  // the indentation of its key
+  size_t hidden_value = none;  // likewise, for a value that may go on below
+  for (const std::string_view line : split(yaml, '\n')) {
+    const size_t indent = line.find_first_not_of(" -");
+    if (indent == none || (hidden_value != none && line.find_first_not_of(' ') > hidden_value)) {
+      continue;
+    }
+    secret_block = indent > secret_block ? secret_block : none;
+    const size_t colon = line.ends_with(':') ? line.size() - 1 : line.find(": ");
+    const std::string_view key = colon == none ? "" : line.substr(indent, colon - indent);
+    const size_t start = colon == none ? indent : std::min(colon + 2, line.size());
+    const std::string_view value = line.substr(start);
+    const bool holds_secrets = secret_block != none || key == "secrets" || key == "credentials";
+    if (value.empty() && holds_secrets) {
+      secret_block = std::min(secret_block, indent);
+    }
+    const bool hides = !value.empty() && value != "null" && !value.starts_with("${") &&
+                       (holds_secrets || is_secret(key, value));
+    hidden_value = hides ? (colon == none ? line.find_first_not_of(' ') : indent) : none;
+    kept.append(line.substr(0, start)).append(hides ? "(hidden)" : value).push_back('\n');
+  }
+  return kept;
+}
+
 }  // namespace
 
 HydraSearch::HydraSearch(const JobPlaces& places, EventLog& events)
@@ -47,7 +76,8 @@ std::string HydraSearch::portable_text(const fs::path& file) const {
   rename(places_.folder.output(), "$JOBCTL_OUTPUT_DIR");
   rename(places_.folder.checkpoints(), "$JOBCTL_CHECKPOINT_DIR");
   rename(places_.copy, places_.project);
-  return replace_all(hide_secrets(events_.without_secrets(text)), "***", "(hidden)");
+  return replace_all(without_secret_values(hide_secrets(events_.without_secrets(text))), "***",
+                     "(hidden)");
 }
 
 Json HydraSearch::search(bool also_shared_folder) const {

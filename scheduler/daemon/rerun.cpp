@@ -82,6 +82,10 @@ Rerun rerun(Daemon& daemon, SubmitRequest request, const std::string& reference,
   const config::Job& first = original.spec.prepared.job;
   config::Job job = first;
   job.after.clear();
+  if (!original.spec.experiment.is_null()) {  // its rerun is the user's own
+    job.name.clear();
+    job.group.clear();
+  }
   config::apply_overlay(job, overlay, request.submitter);
   if (!fs::is_directory(job.workdir) && !original.spec.snapshot.empty()) {
     job.in_place = false;  // there is no place any more, but there is a record of it

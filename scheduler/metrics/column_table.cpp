@@ -170,7 +170,13 @@ bool ColumnTable::split_row(std::string_view message, std::string_view line, con
 }
 
 bool ColumnTable::fits(const Roles& roles) const {
-  if (cells_.size() != roles.traits.size()) {
+  // Any sentence that ends in "epoch" looks like a heading, but "loss: 0.5" is no row of it.
+  const auto names_a_value = [](std::string_view cell) {
+    return cell.ends_with(':') || contains(cell, "=") ||
+           (contains(cell, ": ") && is_letter(cell[0])) ||
+           (!cell.empty() && is_letter(cell[0]) && traits_of(cell).kind == NameKind::quality);
+  };
+  if (cells_.size() != roles.traits.size() || std::ranges::any_of(cells_, names_a_value)) {
     return false;
   }
   if (roles.step != nowhere) {

@@ -31,9 +31,10 @@ bool NoiseFilter::skips(std::string_view message) {
   const bool is_source = state.source_follows && indent >= 2;
   state.source_follows = is_frame || (is_source && indent >= 4) ||
                          (contains(text, "Warning: ") && contains(text, ".py:"));
-  const bool is_chatter = text.starts_with("[LightGBM] [") || text.starts_with("Modules in ") ||
-                          text.starts_with("Total FLOPs: ") || text.starts_with("Wall time") ||
-                          text.starts_with("CPU times");
+  const bool is_chatter =
+      text.starts_with("[LightGBM] [") || text.starts_with("Modules in ") ||
+      text.starts_with("Total FLOPs: ") || text.starts_with("CPU times: user ") ||
+      (text.starts_with("Wall time") && text.ends_with('s') && split_words(text).size() <= 4);
   return is_frame || is_source || is_chatter;
 }
 

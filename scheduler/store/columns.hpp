@@ -22,7 +22,8 @@ inline Strings text_column(Query query) {
 }
 
 // Leaves out the runs of `explain --verify`, whose group is verify-A-B.
-constexpr std::string_view no_experiment = "NOT (length(grp) = 24 AND grp GLOB 'verify-*-*')";
+constexpr std::string_view no_experiment =
+    "NOT (grp GLOB 'verify-*-*' AND name IN ('verify-repeat', 'verify-swap'))";
 
 // Selects the runs of the group in parameter 1, or all. The second test lets SQLite use its index.
 inline std::string group_condition(const std::optional<std::string>& group) {

@@ -288,8 +288,9 @@ class Mixer {
       }
     }
     // With B's output folder, an experiment could write over B's results.
-    const bool is_output = !all.a.empty() && !all.b.empty() &&
-                           config::is_output_location(name, join(all.b.front().values, " "));
+    const std::string in_b = all.b.empty() ? "" : join(all.b.front().values, " ");
+    const bool is_output = !all.b.empty() && (!all.a.empty() || in_b.starts_with('/')) &&
+                           config::is_output_location(name, in_b);
     if (is_output || text_of(all.a) == text_of(all.b)) {
       return false;
     }
@@ -414,7 +415,8 @@ class Mixer {
         mix_.inherited[name] = of_a ? *of_a : *of_b;
         continue;
       }
-      const bool is_output = of_a && of_b && config::is_output_location(name, *of_b);
+      const bool is_output =
+          of_b && (of_a || of_b->starts_with('/')) && config::is_output_location(name, *of_b);
       const bool is_taken = of_a != of_b && !is_output &&
                             takes({"variable " + name, cause_of_variable(name),
                                    fmt::format("the variable {} {}", name,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/locations.hpp"
 #include "scheduler/verify/inquest.hpp"
 #include "scheduler/verify/report.hpp"
 
@@ -81,6 +82,23 @@ Json worst_case_of(Bench& bench, const Inquest& inquest) {
   return bills;
 }
 
+// Where every experiment would write over what A has left: a copy of the project has its own
+// folders.
+Strings outputs_outside(const config::PreparedRun& run) {
+  Strings paths;
+  for (const StringMap* settings : {&run.params, &run.env}) {
+    for (const auto& [name, value] : *settings) {
+      const bool is_fixed = (value.starts_with('/') && !value.starts_with("/dev/") &&
+                             !is_within(absolute_from("/", value), run.job.workdir)) ||
+                            contains(value, "://");
+      if (is_fixed && config::is_output_location(name, value)) {
+        paths.push_back(value);
+      }
+    }
+  }
+  return paths;
+}
+
 daemon::Submitted queue_next(Bench& bench, const Inquest& inquest, bool is_plan_stored) {
   expect_unchanged_data(bench, inquest.plan());
   // Times are measured one run at a time, so that the runs do not compete for cores.
@@ -124,13 +142,15 @@ Json advance(daemon::Daemon& served, explain::Explanation explanation, const Req
   if (!is_plan_stored) {
     records.plan = make_plan(bench, findings_on(aim, explanation.findings));
   }
-  Json more = {{"worst_case", Json::array()}};
+  Json more = {{"worst_case", Json::array()}, {"overwrites", Json::array()}};
   daemon::Submitted submitted;
   if (const Inquest inquest(records, aim); inquest.decision.outcome == bisect::Outcome::open) {
     if (request.submit.dry_run || !request.may_spend) {
       more["worst_case"] = worst_case_of(bench, inquest);
+      more["overwrites"] = outputs_outside(bench.a().spec.prepared);
     }
-    if (!request.submit.dry_run && more["worst_case"].empty() && inquest.waiting.empty()) {
+    if (!request.submit.dry_run && more["worst_case"].empty() && more["overwrites"].empty() &&
+        inquest.waiting.empty()) {
       submitted = queue_next(bench, inquest, is_plan_stored);
     }
   }

@@ -423,3 +423,20 @@ def test_the_loss_is_verified_where_the_accuracy_agrees(user):
     project(user, "echo step=1 loss=$lr; echo step=1 acc=0.9")
     answer = expect_cause(user, run_a(user), run_b(user, flags=["--lr", "2"]), "param lr", "params")
     assert answer["verification"]["metric"] == "loss"
+
+
+def test_results_outside_the_project_are_not_overwritten_unasked(user):
+    of_a, of_b = user.root / "a.txt", user.root / "b.txt"
+    project(user, "echo loss=$lr")
+    a = run_a(user, flags=["--output", of_a])
+    b = run_b(user, flags=["--output", of_b, "--save-dir", of_b, "--lr", 2])
+    assert f"write to {of_a}, over what A has left" in user.refused("explain", a, b, "--verify")
+    assert len(user.json("list")) == 2
+    _, verification = verify(user, a, b, "--yes")
+    assert verification["outcome"] == "confirmed"
+    assert str(of_b) not in json.dumps(verification["candidates"])
+
+    own = user.submit("--wait", "--group", "verify-tokenizer-changes", "--", "true")
+    assert user.show("last")["id"] == own
+    again = user.run("rerun", verification["experiments"][0]["run"], "--wait").stdout.strip()
+    assert user.show("last")["id"] == again

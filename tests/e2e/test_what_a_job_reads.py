@@ -124,3 +124,21 @@ def test_hydras_configuration_gives_params(user, start_service, place):
     assert "model.depth=50" in user.run("list").stdout
     assert user.json("rank", "--metric", "acc")["rows"][0]["params"]["model.depth"] == "50"
     assert user.run("diff", first, second).stdout.count("model.depth") == 1
+
+
+def test_no_secret_of_a_saved_configuration_reaches_the_record(user):
+    saved = (
+        "secrets:\n  wandb: zebraquux2\n  more:\n  - ungrerq1\nlr: 0.1\n"
+        "passwd: correct horse5\n  battery7\nlayers:\n- 3\n"
+    )
+    outside = user.write("../saved.yaml", saved)
+    run = user.finished(f"mkdir -p outputs/.hydra; cat < {outside} > outputs/.hydra/config.yaml")
+    shown = user.show(run)
+    config = shown["fingerprint"]["config"]
+    assert (config["secrets.wandb"], config["passwd"], config["lr"]) == ("(hidden)",) * 2 + ("0.1",)
+    assert "3" in config["layers"]
+    with open(f"{shown['folder']}/attempt-1/events.jsonl") as file:
+        events = file.read()
+    assert [
+        word for word in ("zebraquux2", "ungrerq1", "horse5", "battery7") if word in events
+    ] == []

@@ -116,6 +116,14 @@ TEST_CASE("confusion counts are no step, and a cell's timing is no metric") {
             .empty());
 }
 
+TEST_CASE("what only looks like a heading or a cell's timing takes no metric away") {
+  CHECK(in_log("Starting epoch\nloss: 0.52\nacc: 0.7\n") == "loss=0.52; acc=0.7");
+  CHECK(in_log("Starting epoch\nloss 0.52\n") == "loss=0.52");
+  CHECK(in_log("End of epoch\nval loss: 0.41\n") == "val loss=0.41");
+  CHECK(in_log("Running the validation step\nepoch: 1 correct: 93\n") == "correct@1=93");
+  CHECK_THAT(in_log("Wall time: 13.5 loss: 0.3\n"), mentions("loss=0.3"));
+}
+
 TEST_CASE("a return ends a line of the metrics file") {
   CHECK(points_of({record::StreamFormat::json_lines, "{\"a\": 1}\rtorn {\r{\"a\": 2}\r\n"}) ==
         "a=1; a=2");
