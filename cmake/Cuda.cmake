@@ -71,6 +71,7 @@ function(jobctl_card_program program)
   jobctl_program(${program} "${ARGN}")
   target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc
                       -Wl,--as-needed,--exclude-libs,ALL)
-  set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  set_target_properties(${program} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                                              BUILD_WITH_INSTALL_RPATH ON)
   add_dependencies(jobctl-train ${program})
 endfunction()

@@ -46,16 +46,16 @@ class Machine:
         # The toolkit may lie elsewhere than on the machine that built them.
         fast = self.bin / "jobctl-train-fast"
         if fast.exists() and "not found" in self.run("ldd", fast).stdout:
-            self.env = with_libraries(self.env, "/usr/local/cuda/lib64", *wheel_libraries())
+            self.env = with_libraries(self.env, *wheel_libraries(), "/usr/local/cuda/lib64")
 
-    def run(self, *words, env=None, status=0, timeout=900):
+    def run(self, *words, env=None, status=0, timeout=240):
         words = [str(word) for word in words]
         done = subprocess.run(
             words, env=env or self.env, capture_output=True, text=True, timeout=timeout
         )
         assert status in (None, done.returncode), (
             f"{' '.join(words)} ended with {done.returncode}:\n"
-            f"{done.stdout[-3000:]}{done.stderr[-3000:]}"
+            f"{done.stdout[:-3000][:500]}{done.stdout[-3000:]}{done.stderr[-3000:]}"
         )
         return done
 

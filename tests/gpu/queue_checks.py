@@ -69,11 +69,13 @@ def check_card_of_a_stranger(machine):
         subprocess.Popen(
             endless_training(machine),
             env={**machine.env, "CUDA_VISIBLE_DEVICES": machine.cards()[0][0]},
-            stdout=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
         ) as stranger,
     ):
         try:
+            # Until its first line, the process on the card may be one that only checks for it.
+            stranger.stdout.readline()
             busy = harness.eventually(lambda: user.json("providers")[0]["gpus"][0]["busy"])
             run = user.shell("true", "--gpus", 1)
             assert user.show(run)["state"] == "queued"

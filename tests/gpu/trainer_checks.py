@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 
 from machine import ROOT, Skipped, wheel_libraries, with_libraries
 
@@ -72,7 +73,11 @@ def check_exact_resume(machine):
         with subprocess.Popen(
             command, env=machine.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         ) as process:
-            assert any(line.startswith("step=2 ") for line in process.stdout), process.stderr.read()
+            if_it_hangs = threading.Timer(120, process.kill)
+            if_it_hangs.start()
+            has_begun = any(line.startswith("step=2 ") for line in process.stdout)
+            if_it_hangs.cancel()
+            assert has_begun, process.stderr.read()
             process.terminate()
             errors = process.communicate(timeout=300)[1]
         assert process.returncode == 128 + signal.SIGTERM, errors
@@ -146,7 +151,12 @@ def check_sanitizers(machine):
     machine.need_full_size()
     sanitizer = [machine.tool("compute-sanitizer"), "--error-exitcode", 9, "--tool"]
     for tool in ("memcheck", "racecheck", "initcheck", "synccheck"):
-        kernel_tests(machine, "*each kind of kernel", *sanitizer, tool)
+        try:
+            kernel_tests(machine, "*each kind of kernel", *sanitizer, tool)
+        except AssertionError as failure:
+            if "Device not supported" in str(failure):
+                raise Skipped("compute-sanitizer cannot reach this card") from failure
+            raise
 
 
 def check_speed(machine):
@@ -154,4 +164,6 @@ def check_speed(machine):
     if not importlib.util.find_spec("torch"):
         raise Skipped(f"{sys.executable} has no PyTorch; set PYTHON to one that has")
     benchmark = [ROOT / "tests/bench/trainer.py", "--bin", machine.bin, "--only", "gpu"]
-    return "\n" + machine.run(sys.executable, *benchmark, "--rounds", 2).stdout.rstrip()
+    return (
+        "\n" + machine.run(sys.executable, *benchmark, "--rounds", 2, timeout=500).stdout.rstrip()
+    )

@@ -73,13 +73,14 @@ CudnnDescriptor describe_window(int window) {
       .finalize();
 }
 
-bool is_deterministic(const CudnnDescriptor& engine) {
+bool repeats_and_sums_in_float(const CudnnDescriptor& engine) {
   const auto notes = engine.parts(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR, 1)
                          .at(0)
                          .values<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE,
                                                               CUDNN_TYPE_NUMERICAL_NOTE,
                                                               CUDNN_NUMERICAL_NOTE_TYPE_COUNT);
-  return std::ranges::count(notes, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) == 0;
+  return std::ranges::count(notes, CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) == 0 &&
+         std::ranges::count(notes, CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) == 0;
 }
 
 }  // namespace
@@ -107,7 +108,8 @@ std::vector<CudnnDescriptor> deterministic_engines(CudnnDescriptor heuristic,
   }
   auto engines = heuristic.parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR,
                                  heuristic.count_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS));
-  std::erase_if(engines, [](const CudnnDescriptor& engine) { return !is_deterministic(engine); });
+  std::erase_if(engines,
+                [](const CudnnDescriptor& engine) { return !repeats_and_sums_in_float(engine); });
   return engines;
 }
 
