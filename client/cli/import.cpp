@@ -25,7 +25,7 @@ Json file_to_import(const std::string& typed) {
     return {{"name", "stdin"},
             {"content", config::read_input(Fd(::dup(STDIN_FILENO)), "stdin", largest_piped_file)}};
   }
-  const fs::path file = fs::absolute(typed);
+  fs::path file = fs::absolute(typed);
   std::error_code error;
   if (fs::is_other(file, error) || is_within(file, "/dev/fd") || is_within(file, "/proc/self") ||
       file == "/dev/stdin") {

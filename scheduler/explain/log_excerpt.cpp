@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "scheduler/explain/words.hpp"
+#include "scheduler/explain/worker_traces.hpp"
 
 namespace jobctl::explain {
 namespace {
@@ -30,14 +31,24 @@ bool has_digit_at(std::string_view text, size_t position) {
 
 void LogExcerpt::add_node(std::string text, bool is_whole) {
   std::string lowered = to_lower(text);
-  nodes_.push_back({std::move(text), std::move(lowered)});
+  auto all = std::make_shared<std::vector<Node>>(*nodes_);
+  all->push_back({std::move(text), std::move(lowered)});
+  nodes_ = std::move(all);
+  workers_.reset();
   is_whole_ = is_whole_ && is_whole;
+}
+
+const std::vector<WorkerTrace>& LogExcerpt::workers() const {
+  if (!workers_) {
+    workers_ = std::make_shared<const std::vector<WorkerTrace>>(worker_traces(*this));
+  }
+  return *workers_;
 }
 
 std::optional<std::string> LogExcerpt::line_with(
     std::initializer_list<std::string_view> fragments) const {
   for (const std::string_view fragment : fragments) {
-    for (const Node& node : nodes_) {
+    for (const Node& node : nodes()) {
       if (const size_t at = search(node.lowered, fragment); at != std::string_view::npos) {
         return quotable(line_around(node.text, at));
       }
@@ -49,7 +60,7 @@ std::optional<std::string> LogExcerpt::line_with(
 std::optional<int64_t> LogExcerpt::number_after(
     std::initializer_list<std::string_view> fragments) const {
   for (const std::string_view fragment : fragments) {
-    for (const Node& node : nodes_) {
+    for (const Node& node : nodes()) {
       for (size_t at = search(node.lowered, fragment); at != std::string_view::npos;
            at = search(node.lowered, fragment, at + 1)) {
         if (const auto number = integer_from(node.lowered, at + fragment.size())) {

@@ -220,7 +220,9 @@ Suspicion packages_differ(const Pair& pair) {
   }
   Clues clues;
   for (const Changed& change : changes_between(packages_of(pair.a), packages_of(pair.b))) {
-    const double on_results = weight_of_package(pair, change);
+    // An imported list may name a package without its version.
+    const bool is_unknown = change.a.starts_with('{') || change.b.starts_with('{');
+    const double on_results = is_unknown ? 0 : weight_of_package(pair, change);
     const bool is_imported =
         uses_package(pair.a, change.name) == true || uses_package(pair.b, change.name) == true;
     clues.add(change.name, change.text() + (is_imported ? ", and the job used it" : ""), on_results,

@@ -46,6 +46,12 @@ void add_gaps_of_imports(UnknownList& list) {
   };
   list.add("packages", lacks("packages"),
            "run `pip freeze` there, and import with `--packages FILE`");
+  list.add(
+      "the versions of some packages",
+      [](const RunFacts& run) {
+        return std::ranges::any_of(run.section("packages"), &Json::is_object);
+      },
+      "import with the output of `pip list`, which has them all");
   list.add("gpus", lacks("gpus"), "import with `--gpu MODEL`, or `--gpu none`");
   list.add("cpu, limits and env", lacks("cpu"),
            "run `jobctl fingerprint --json` there, and import with `--fingerprint FILE`");

@@ -56,14 +56,14 @@ bool has_one_printer(const Subject& subject) {
   if (subject.other == nullptr || worker_count(*subject.other) != worker_count(subject.run)) {
     return false;
   }
-  const auto traces = worker_traces(subject.other->log);
+  const auto& traces = subject.other->log.workers();
   const Repetition found = traces.size() == 1 ? find_repetition(traces.front(), 1) : Repetition();
   return found.steps > 2 && found.repeated == 0;
 }
 
 Suspicion repetition_in(const Subject& subject) {
   const RunFacts& run = subject.run;
-  const auto traces = worker_traces(run.log);
+  const auto& traces = run.log.workers();
   const double workers = worker_count(run);
   const bool one_prints = workers > 1 && has_one_printer(subject);
   // The log of an imported run may be one worker's, whatever their number.
@@ -159,7 +159,7 @@ Strings lag_of(const RunFacts& run, const WorkerTrace& trace, const WorkerTrace&
 
 Suspicion straggler_in(const Subject& subject) {
   const RunFacts& run = subject.run;
-  const auto traces = worker_traces(run.log);
+  const auto& traces = run.log.workers();
   const auto leader = std::ranges::max_element(traces, {}, [](const WorkerTrace& trace) {
     return std::tuple(furthest_step(trace), steps_per_second(trace), ~trace.lines.back().number);
   });
@@ -182,7 +182,7 @@ Suspicion straggler_in(const Subject& subject) {
           .is_fault = true};
     }
   }
-  if (const auto line = run.log.line_with({"slow_worker", "slow worker"})) {
+  if (const auto line = run.log.line_with({"as long for an example as the fastest"})) {
     return Suspect{
         .cause = "straggler",
         .on_speed = weight::fair,

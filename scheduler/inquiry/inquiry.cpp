@@ -36,6 +36,7 @@ void gather_the_rest(daemon::Daemon& served, Gathered& run, const Strings& curve
     add_related_runs(database, run.row, run.facts);
   });
   run.facts.log = read_log(served.home, run.row, run.facts.nodes, log_bytes_to_explain);
+  run.facts.log.workers();  // here, where the two runs are read side by side
   add_project_files(served.home, run.row, run.spec, run.facts);
 }
 

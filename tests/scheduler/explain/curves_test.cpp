@@ -58,6 +58,19 @@ TEST_CASE_METHOD(TwoRuns, "what was not recorded is unknown, not equal") {
   first_is("noise", Confidence::possible);
 }
 
+TEST_CASE_METHOD(TwoRuns, "a package without a version is unknown, not different") {
+  part_at_start();
+  b.fingerprint["packages"]["numpy"] = {{"unknown", "it was installed from a file"}};
+  CHECK(causes() == Strings{"noise"});
+  CHECK(explained().unknown.front().what == "the versions of some packages");
+}
+
+TEST_CASE_METHOD(TwoRuns, "the trainer's word on a slow worker is heard") {
+  set_log(
+      a, {"warning: worker 1 was slow: it took 3.0 times as long for an example as the fastest\n"});
+  CHECK(causes_in(explain_run(a)) == Strings{"straggler"});
+}
+
 TEST_CASE_METHOD(TwoRuns, "a fingerprint of any shape is no crash") {
   part_at_start();
   slow_down(3);
