@@ -101,14 +101,14 @@ void explain_logs(std::string_view input) {
 const Strings& sample_logs() {
   static const Strings logs{
       "Config:\n  lr: 0.1\nstep=1 loss=0.5 acc=91.2%\nEpoch 2/10 val Loss: 0.4 Acc: 45/50\n",
-      "Epoch 1: 50%|##   | 5/10 [00:01<00:01, 4.2it/s, loss=0.3]\r\x1b[32mstep 9: loss "
-      "nan\x1b[0m\n",
+      "Epoch 1: 50%|##   | 5/10 [00:01<00:01, 4.2it/s, loss=0.3]\r",
+      "\x1b[32mstep 9: loss nan\x1b[0m\n",
       "Epoch 1/2\n10/20 [====>...] - 1s 3ms/step - loss: 0.3 - accuracy: 0.9\n",
       "{'loss': tensor(0.5), 'epoch': 1.0}\nTrain Epoch: 1 [640/60000 (1%)] Loss: 0.3\n",
       "| epoch | loss |\n|---|---|\n| 1 | 0.5 |\n| 2 | 0.4 |\n[3]\tvalid-auc:0.7\n",
       "INFO\t2024-05-01 10:00:00 +0000\tworkerpool0-0\t[rank1]: Epoch: [0][10/40] Loss 0.5 (0.6)\n",
       "I0501 10:00:00.123 71 train.py:9] step 2, loss 2.1\n[pod/a-0/main] May  1 10:00:01 loss=1\n",
-      "2024-05-01T10:00:00.5Z world_size=2 rank=0 batch_size: 64 Tesla T4 cuda:0 step=1 loss=1\n"
+      "2024-05-01T10:00:00.5Z world_size=2 rank=0 batch_size: 64 Tesla T4 cuda:0 step=1 loss=1\n",
       "Traceback (most recent call last):\nRuntimeError: CUDA out of memory\n\frank 1 of 2\n"};
   return logs;
 }
