@@ -138,7 +138,7 @@ class ScalingInputs {
 
 // Rounded, so that 0.1 x 3 is 0.3, and with a point, so that a script still reads a real number.
 std::string rate_text(double rate) {
-  const std::string text = fmt::format("{:.12g}", rate);
+  std::string text = fmt::format("{:.12g}", rate);
   if (contains(text, ".")) {
     return text;
   }

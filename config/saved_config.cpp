@@ -33,7 +33,7 @@ void flatten_into(Json& section, const std::string& name, const Node& node, bool
     const std::string text = override_text(node);
     // ${oc.env:TOKEN} only says where the secret is.
     const bool hides = (in_secret || is_secret(node.key, text)) && !node.is_null() &&
-                       !(text.starts_with("${") && !contains(text, ","));
+                       (!text.starts_with("${") || contains(text, ","));
     section[name] = hides ? std::string(hidden_value) : text;
     return;
   }
