@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <set>
 
 #include "common/base/process.hpp"
 #include "common/base/units.hpp"
@@ -51,13 +51,11 @@ Check check_search_path() {
 
 // Of the file, or its drop-ins; the last one counts.
 bool logout_kills_processes() {
-  std::vector<fs::path> files;
+  std::set<fs::path> files{"/etc/systemd/logind.conf"};  // sorts before its drop-ins
   std::error_code none;
   for (const auto& entry : fs::directory_iterator("/etc/systemd/logind.conf.d", none)) {
-    files.push_back(entry.path());
+    files.insert(entry.path());
   }
-  std::ranges::sort(files);
-  files.emplace(files.begin(), "/etc/systemd/logind.conf");
   bool kills = false;
   for (const fs::path& file : files) {
     const std::string text = try_read_file(file).value_or("");

@@ -250,7 +250,7 @@ Suspicion half_precision_fails(const Subject& subject) {
   };
   Clues clues;
   if (lacks_tensor_cores(run) &&
-      !(subject.other != nullptr && lacks_tensor_cores(*subject.other))) {
+      (subject.other == nullptr || !lacks_tensor_cores(*subject.other))) {
     clues.add("",
               fmt::format("{} asks for half precision on a card without tensor cores", run.label),
               weight::open, weight::fair);
@@ -261,7 +261,7 @@ Suspicion half_precision_fails(const Subject& subject) {
   }
   // A few overflows are how a loss scale is found; they matter once the loss is lost.
   if (const auto step = diverged_at(run);
-      step && !(subject.other != nullptr && diverged_at(*subject.other))) {
+      step && (subject.other == nullptr || !diverged_at(*subject.other))) {
     const auto overflow = run.log.line_with({"gradient overflow", "reducing loss scale to"});
     const bool in_half = overflow || asks_for_half_precision(run) || !clues.empty();
     clues.add("",

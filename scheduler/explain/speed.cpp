@@ -125,7 +125,7 @@ std::optional<Speed> compare_speed(const RunFacts& a, const RunFacts& b) {
       spread_of(a, b, Repeats::all, [](const Repeat& repeat) { return repeat.duration; });
   // A run that broke off is not a fast one.
   speed.differs = a.state == b.state && slowdown >= least_ratio && extra >= least_seconds &&
-                  !(spread && spread->covers_gap && spread->runs > 2);
+                  (!spread || !spread->covers_gap || spread->runs <= 2);
   if (speed.differs) {
     const RunFacts& slow = of_b > of_a ? b : a;
     const RunFacts& fast = of_b > of_a ? a : b;

@@ -53,7 +53,7 @@ RankLog log_of(const std::vector<const Line*>& lines, bool with_times) {
 }
 
 // Cut between two characters.
-std::string shortened(std::string reason) {
+std::string shortened(const std::string& reason) {
   constexpr size_t longest = 300;
   size_t end = 0;
   while (end < std::min(reason.size(), longest)) {

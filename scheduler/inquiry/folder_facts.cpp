@@ -36,6 +36,7 @@ std::string without_colours(std::string_view text) {
 Strings parts_recorded_elsewhere(const snapshot::Manifest& manifest,
                                  const config::PreparedRun& run) {
   std::vector<fs::path> paths;
+  paths.reserve(run.data.size() + run.outputs.size() + 1);
   for (const record::DataInput& input : run.data) {
     paths.push_back(input.path);
   }
