@@ -97,7 +97,8 @@ bool reports_training(const RunFacts& run) {
 
 // Whether the lines have the same values in the same order, under whichever step numbers.
 bool agree_line_by_line(const Curve& a, const Curve& b) {
-  const ptrdiff_t count = std::min({std::ssize(a.points), std::ssize(b.points), ptrdiff_t{4}});
+  const ptrdiff_t count =
+      std::ranges::min({std::ssize(a.points), std::ssize(b.points), ptrdiff_t{4}});
   return a.points[0].value != a.points[1].value &&
          std::equal(a.points.begin(), a.points.begin() + count, b.points.begin(),
                     [](const CurvePoint& x, const CurvePoint& y) {
