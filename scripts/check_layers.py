@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 # The first entry that a file's path starts with applies. docs/architecture.md gives the reasons.
-MAY_USE = {
+MAY_USE: dict[str, list[str]] = {
     "common/base/": ["common/base/"],
     "common/": ["common/"],
     "config/": ["config/", "common/"],

@@ -38,11 +38,11 @@ int checked_label(const LabelTexts& labels, size_t index) {
 }
 
 int count_numbered_classes(const LabelTexts& labels) {
-  struct Use {
+  struct Occurrence {
     size_t first;
     size_t count = 0;
   };
-  std::map<int, Use> uses;
+  std::map<int, Occurrence> uses;
   for (size_t index = 0; index < labels.texts.size(); ++index) {
     ++uses.try_emplace(checked_label(labels, index), Use{index}).first->second.count;
   }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include <fmt/core.h>
+
 #include "common/base/sha256.hpp"
 #include "scheduler/explain/explain.hpp"
 #include "tests/support/catch.hpp"
