@@ -44,7 +44,7 @@ int count_numbered_classes(const LabelTexts& labels) {
   };
   std::map<int, Occurrence> uses;
   for (size_t index = 0; index < labels.texts.size(); ++index) {
-    ++uses.try_emplace(checked_label(labels, index), Use{index}).first->second.count;
+    ++uses.try_emplace(checked_label(labels, index), Occurrence{index}).first->second.count;
   }
   size_t from_here_on = labels.texts.size();
   int previous = uses.begin()->first;
