@@ -1,6 +1,7 @@
 #include "scheduler/explain/curves.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <span>
 #include <tuple>
@@ -87,32 +88,33 @@ std::optional<Parted> parting_of(const std::string& metric, const Curve& a, cons
   return std::nullopt;
 }
 
-// Workers that share a log print one step's lines in any order.
-std::optional<Curve> in_fixed_order(const Curve& curve) {
-  if (std::ranges::adjacent_find(curve.points, {}, &CurvePoint::step) == curve.points.end()) {
-    return std::nullopt;
+// A sum of hashes does not depend on the order, and needs neither a copy nor a sort.
+uint64_t digest_before(const Curve& curve, int64_t end) {
+  uint64_t sum = 0;
+  for (const auto& [step, value] : curve.points) {
+    uint64_t mixed = (std::isnan(value) ? 1 : std::bit_cast<uint64_t>(value + 0.0)) ^
+                     (static_cast<uint64_t>(step) * 0x9E3779B97F4A7C15U);
+    for (int round = 0; round < 2; ++round) {
+      mixed = (mixed ^ (mixed >> 32U)) * 0xD6E8FEB86659FD93U;
+    }
+    sum += step < end ? mixed ^ (mixed >> 32U) : 0;
   }
-  Curve ordered = curve;
-  // Mostly the steps are in order, and sorting a million points would take longer than all else.
-  if (!std::ranges::is_sorted(ordered.points, {}, &CurvePoint::step)) {
-    std::ranges::sort(ordered.points, {}, &CurvePoint::step);
-  }
-  for (auto first = ordered.points.begin(); first != ordered.points.end();) {
-    const auto end = std::find_if(first, ordered.points.end(), [&](const CurvePoint& point) {
-      return point.step != first->step;
-    });
-    std::ranges::sort(first, end, {}, [](const CurvePoint& point) {
-      return std::isnan(point.value) ? HUGE_VAL : point.value;
-    });
-    first = end;
-  }
-  return ordered;
+  return sum;
 }
 
+// Workers that share a log print one step's lines in any order.
 bool agree_in_some_order(const Curve& a, const Curve& b) {
-  const auto ordered_a = in_fixed_order(a);
-  const auto ordered_b = ordered_a ? in_fixed_order(b) : std::nullopt;
-  return ordered_a && ordered_b && !parting_of("", *ordered_a, *ordered_b);
+  const auto repeats_steps = [](const Curve& curve) {
+    return std::ranges::adjacent_find(curve.points, {}, &CurvePoint::step) != curve.points.end();
+  };
+  if (!repeats_steps(a) || !repeats_steps(b)) {
+    return false;
+  }
+  // The last step of the shorter may lack some workers.
+  const int64_t end = a.points.size() == b.points.size()
+                          ? INT64_MAX
+                          : std::min(a.points.back().step, b.points.back().step);
+  return digest_before(a, end) == digest_before(b, end);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 #include <tuple>
 
 #include "scheduler/explain/curves.hpp"
@@ -83,11 +84,14 @@ void weigh_gap(const std::string& metric, Pair& pair) {
 
 Pair observe(const RunFacts& a, const RunFacts& b, const std::string& chosen,
              const analysis::ContentLoader& load) {
+  Strings metrics = result_metrics(a, b, chosen);
+  metrics.resize(!metrics.empty() && metrics.front() == chosen ? 1 : metrics.size());
+  // Long curves take about as long as a large project.
+  auto parting = std::async(std::launch::async, [&] { return first_divergence(a, b, metrics); });
   Pair pair{.a = a, .b = b, .project = Project(a, b, load), .speed = compare_speed(a, b)};
+  pair.divergence = parting.get();
   const bool has_ended = !a.is_active() && !b.is_active();
-  if (Strings metrics = result_metrics(a, b, chosen); !metrics.empty()) {
-    metrics.resize(metrics.front() == chosen ? 1 : metrics.size());
-    pair.divergence = first_divergence(a, b, metrics);
+  if (!metrics.empty()) {
     pair.results_differ =
         pair.divergence || (has_ended && std::ranges::any_of(metrics, [&](const std::string& each) {
                               return ends_otherwise(a, b, each);

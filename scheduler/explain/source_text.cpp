@@ -1,7 +1,6 @@
 #include "scheduler/explain/source_text.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include "scheduler/explain/words.hpp"
 
@@ -11,7 +10,8 @@ namespace {
 constexpr size_t nowhere = std::string_view::npos;
 
 bool is_word_character(unsigned char c) {
-  return std::isalnum(c) != 0 || c == '_' || c >= 0x80;
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
+         c >= 0x80;
 }
 
 void append_line(std::string_view line, std::string& code) {

@@ -33,6 +33,10 @@ TEST_CASE_METHOD(TwoRuns, "the first divergence") {
     set_curve(a, "loss", {{0, 3}, {0, 4}, {1, 1}, {1, 2}});
     set_curve(b, "loss", {{0, 4}, {0, 3}, {1, 2}, {1, 1}});
     CHECK(explained().verdict.starts_with("The results are identical."));
+    set_curve(b, "loss", {{0, 4}, {0, 3}, {1, 2}});
+    CHECK_FALSE(explained().first_divergence);
+    set_curve(b, "loss", {{0, 4}, {0, 2}, {1, 3}, {1, 1}});
+    CHECK(explained().first_divergence);
   }
   SECTION("is not in a time or a rate") {
     set_curve(a, "samples_per_second", {{0, 3}});
