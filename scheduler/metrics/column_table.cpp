@@ -27,6 +27,21 @@ bool may_be_heading(std::string_view line) {
   return line.size() > 3 && line.size() <= longest_heading;
 }
 
+// Every table has a column that counts, or one of results.
+bool has_title_word(std::string_view line) {
+  for (size_t at = 0; at < line.size(); ++at) {
+    const size_t end = skip_while(line, at, is_alphanumeric);
+    const std::string_view word = line.substr(at, end - at);
+    if (!word.empty() && (counter_named(word) != Counter::none ||
+                          counter_named(word.substr(0, word.size() - 1)) != Counter::none ||
+                          traits_of(word).kind == NameKind::quality)) {
+      return true;
+    }
+    at = end;
+  }
+  return false;
+}
+
 std::vector<char> partings_in(std::string_view heading) {
   if (contains(heading, "|") || contains(heading, "\xE2\x94") || contains(heading, "\xE2\x95")) {
     return {parted_by::borders, parted_by::gaps};
@@ -99,7 +114,8 @@ bool ColumnTable::read(std::string_view message, std::string_view line, Reading&
              Counter::none;
     };
     if (counts(message) || !counts(state.candidate)) {
-      state.candidate = message;
+      // The state is stored, and a log's other sentences must not outlive the log there.
+      state.candidate = has_title_word(message) ? message : "";
     }
   } else {
     state.candidate.clear();

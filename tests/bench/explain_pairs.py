@@ -192,7 +192,8 @@ def cpus_option(a, b):
 def threads_follow_affinity(a, b):
     for place, cores in ((a, CORES[:2]), (b, CORES[:1])):
         del place.env["OMP_NUM_THREADS"]
-        place.command = ["taskset", "-c", ",".join(map(str, cores)), *place.command]
+        lasting = ["sh", "-c", 'sleep 2; exec "$@"', "sh"]  # affinity is first sampled after 1 s
+        place.command = ["taskset", "-c", ",".join(map(str, cores)), *lasting, *place.command]
 
 
 @pair("cpu-isa", is_possible=" avx2 " in Path("/proc/cpuinfo").read_text())

@@ -54,6 +54,8 @@ def start_by_hand(user, program=RUN_CELLS, machine="far", **variables):
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # Tests that a shell has put in the background inherit an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
