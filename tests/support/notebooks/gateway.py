@@ -7,6 +7,11 @@ from contextlib import suppress
 from clouds.certificates import server_context
 
 
+def abort(writer):
+    with suppress(AttributeError):  # Python 3.11's, for TLS that has been closed
+        writer.transport.abort()
+
+
 class Gateway:
     """Passes TLS connections on to a loopback port, and is an HTTP proxy on `proxy_port`.
 
@@ -40,7 +45,7 @@ class Gateway:
             for listener in self.listeners:
                 listener.close()
             for writer in self.writers:
-                writer.transport.abort()
+                abort(writer)
             await asyncio.gather(*self.tasks, return_exceptions=True)
 
         self.run(close())
@@ -54,7 +59,7 @@ class Gateway:
     def cut_all(self):
         async def cut():
             for writer in self.writers:
-                writer.transport.abort()
+                abort(writer)
             return len(self.writers)
 
         return self.run(cut())
