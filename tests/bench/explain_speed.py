@@ -1,6 +1,7 @@
 #!/usr/bin/python3
-"""Times `jobctl explain` on two runs with a million points a curve, and 300 files of code each."""
+"""Times `jobctl explain` on two runs with a million points a curve, and 3 or 300 files of code."""
 
+import itertools
 import statistics
 import sys
 import tempfile
@@ -18,17 +19,17 @@ LOGS = {
 }
 
 
-def write_project(user, rate):
+def write_project(user, rate, files):
     """Every file is imported, and every tenth depends on `rate`."""
-    user.write("train.py", "".join(f"import package.module{n}\n" for n in range(300)))
-    for n in range(300):
+    user.write("train.py", "".join(f"import package.module{n}\n" for n in range(files)))
+    for n in range(files):
         body = "".join(f"def function_{n}_{i}(x):\n    return x * {i}\n" for i in range(100))
         user.write(f"package/module{n}.py", f"RATE = {rate if n % 10 == 0 else 1}\n{body}")
 
 
-def make_run(user, lines, rate):
+def make_run(user, lines, rate, files):
     """The curves part only near their end, so that nearly all points are compared."""
-    write_project(user, rate)
+    write_project(user, rate, files)
     steps = POINTS // lines.count("\n")
     with open(user.root / "long.log", "w") as log:
         log.writelines(
@@ -41,11 +42,11 @@ def main():
     from harness import User
 
     medians = []
-    for name, lines in LOGS.items():
+    for files, (name, lines) in itertools.product((3, 300), LOGS.items()):
         with tempfile.TemporaryDirectory() as folder:
             user = User(Path(folder), "user")
             try:
-                runs = [make_run(user, lines, rate) for rate in (1, 2)]
+                runs = [make_run(user, lines, rate, files) for rate in (1, 2)]
                 times = []
                 for _ in range(11):
                     began = time.perf_counter()
@@ -56,7 +57,8 @@ def main():
         assert answer["findings"][0]["cause"] == "code", answer
         medians.append(statistics.median(times))
         print(
-            f"{name}: {medians[-1]:.0f} ms, from {min(times):.0f} to {max(times):.0f}", flush=True
+            f"{name}, {files} files: {medians[-1]:.0f} ms, from {min(times):.0f} to {max(times):.0f}",
+            flush=True,
         )
     return 0 if max(medians) <= 200 else 1
 
