@@ -56,10 +56,8 @@ def main():
                 user.clean_up()
         assert answer["findings"][0]["cause"] == "code", answer
         medians.append(statistics.median(times))
-        print(
-            f"{name}, {files} files: {medians[-1]:.0f} ms, from {min(times):.0f} to {max(times):.0f}",
-            flush=True,
-        )
+        spread = f"from {min(times):.0f} to {max(times):.0f}"
+        print(f"{name}, {files} files: {medians[-1]:.0f} ms, {spread}", flush=True)
     return 0 if max(medians) <= 200 else 1
 
 
