@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Tries four learning rates with three seeds each, and shows the winner. Needs jobctl on PATH.
+# Tries four learning rates with three seeds each, and shows the winner. Needs jobctl on PATH,
+# and the package python3-sklearn.
 set -euo pipefail
 cd "$(dirname "$0")"
 
