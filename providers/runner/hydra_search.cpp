@@ -37,7 +37,8 @@ std::string without_secret_values(std::string_view yaml) {
     }
     const bool hides = !value.empty() && value != "null" && !value.starts_with("${") &&
                        (holds_secrets || is_secret(key, value));
-    hidden_value = hides ? (colon == none ? line.find_first_not_of(' ') : indent) : none;
+    const size_t owner = colon == none ? line.find_first_not_of(' ') : indent;  // an item, or a key
+    hidden_value = hides ? owner : none;
     kept.append(line.substr(0, start)).append(hides ? "(hidden)" : value).push_back('\n');
   }
   return kept;
