@@ -43,15 +43,6 @@ http::Response file_response(Fd file, uint64_t offset, uint64_t length) {
           .file = http::FilePart{std::move(file), offset, length}};
 }
 
-// Empty until the attempt has begun, and if a link stands in its way.
-Fd open_log(const fs::path& run_folder, const fs::path& log) {
-  try {
-    return daemon::open_below(run_folder, log);
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 // Only formats that cannot hold a script. Empty for any other.
 std::string_view image_type_of(const Fd& file) {
   const std::string head = read_at(file, 0, 12);
@@ -74,7 +65,7 @@ http::Response get_log(const Call& call) {
   store::RunRow run = run_with_files(call);
   const int attempt = attempt_asked_for(call, run);
   const fs::path folder = call.daemon().home.run_folder(run);
-  const fs::path path = record::AttemptFolder("", attempt).node(rank_asked_for(call, run)).log();
+  const int rank = rank_asked_for(call, run);
   auto offset = static_cast<uint64_t>(call.integer("offset", 0).value_or(0));
   bool is_complete = false;
   Fd log;
@@ -85,7 +76,7 @@ http::Response get_log(const Call& call) {
         run =
             call.read([&](store::Database& database) { return store::find_run(database, run.id); });
         is_complete = core::is_finished(run.state) || run.attempts > attempt;
-        log = open_log(folder, path);
+        log = daemon::open_log(folder, attempt, rank);
         size = log ? size_of(log) : 0;
         return is_complete || size > offset;
       });

@@ -108,6 +108,14 @@ Fd open_below(const fs::path& folder, const fs::path& relative) {
   return reached;
 }
 
+Fd open_log(const fs::path& run_folder, int attempt, int rank) {
+  try {
+    return open_below(run_folder, record::AttemptFolder("", attempt).node(rank).log());
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 uint64_t start_of_last_lines(const Fd& file, uint64_t size, int64_t lines) {
   if (lines == 0 || size == 0) {
     return size;

@@ -27,6 +27,8 @@ std::vector<Artifact> list_artifacts(const Home& home, const store::RunRow& run,
 
 // A regular file below the folder, reached without following a link. Throws not_found otherwise.
 Fd open_below(const fs::path& folder, const fs::path& relative);
+// In the same way, a node's log. Empty until the attempt has begun, and if a link is in the way.
+Fd open_log(const fs::path& run_folder, int attempt, int rank);
 
 // Where the last `lines` lines of the first `size` bytes begin.
 uint64_t start_of_last_lines(const Fd& file, uint64_t size, int64_t lines);

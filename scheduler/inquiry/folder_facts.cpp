@@ -1,12 +1,11 @@
 #include "scheduler/inquiry/folder_facts.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "common/base/sha256.hpp"
-#include "common/record/layout.hpp"
+#include "scheduler/daemon/run_files.hpp"
 #include "scheduler/explain/project.hpp"
 #include "scheduler/metrics/decoration.hpp"
 
@@ -77,10 +76,9 @@ explain::LogExcerpt read_log(const daemon::Home& home, const store::RunRow& row,
                              size_t bytes) {
   nodes = std::clamp(nodes, 1, most_nodes_read);
   bytes = std::min(bytes, 2 * bytes / static_cast<size_t>(nodes));
-  const record::AttemptFolder attempt(home.run_folder(row), row.attempts);
   explain::LogExcerpt excerpt;
   for (int rank = 0; rank < nodes; ++rank) {
-    const Fd log = try_open(attempt.node(rank).log(), O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+    const Fd log = daemon::open_log(home.run_folder(row), row.attempts, rank);
     if (!log && rank == 0) {
       break;
     }

@@ -322,3 +322,4 @@ def test_a_log_is_not_reached_through_a_linked_folder(user):
     attempt.rename(user.root / "elsewhere")
     attempt.symlink_to(user.root / "elsewhere")
     assert user.log(run) == ""
+    assert "log" in [unknown["what"] for unknown in user.json("explain", run)["unknown"]]
