@@ -114,7 +114,7 @@ class Place:
         self.write("README.md", "Run train.py, and then plot.py.\n")
         self.write("plot.py", "WIDTH = 9\n")
         self.write("notes.txt", "Try a lower rate next.\n")
-        self.edit("train.py", "def main():\n", "# TODO: tidy up\ndef main():\n")
+        self.edit("train.py", "def main():\n", "# The entry point.\ndef main():\n")
         self.edit("model.py", "One hidden layer, and the softmax loss.", "The network.")
         self.flags |= {"--run-name": "second-try", "--log-dir": "logs/b", "--wandb-project": "x"}
         self.env |= {"EDITOR": "vi", "TZ": "Asia/Tokyo", "WANDB_MODE": "offline"}
