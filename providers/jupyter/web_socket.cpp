@@ -5,6 +5,8 @@
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/beast/core/buffers_prefix.hpp>
+#include <boost/beast/core/buffers_to_string.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
 #include "providers/https/transfer.hpp"
@@ -32,7 +34,7 @@ class CurlStream {
   template <typename Buffers, typename... ErrorCode>
   size_t read_some(const Buffers& buffers, ErrorCode&... code) {
     (code.clear(), ...);
-    const auto first = first_of<asio::mutable_buffer>(buffers);
+    const auto first = first_of(buffers);
     return move_bytes(POLLIN, first.size(),
                       [&] { return transfer_.receive_some(first.data(), first.size()); });
   }
@@ -40,9 +42,10 @@ class CurlStream {
   template <typename Buffers, typename... ErrorCode>
   size_t write_some(const Buffers& buffers, ErrorCode&... code) {
     (code.clear(), ...);
-    const auto first = first_of<asio::const_buffer>(buffers);
-    return move_bytes(POLLOUT, first.size(),
-                      [&] { return transfer_.send_some(first.data(), first.size()); });
+    // Beast hands a head over word by word, and each write is a TLS record and a packet.
+    const std::string joined = beast::buffers_to_string(beast::buffers_prefix(1U << 14U, buffers));
+    return move_bytes(POLLOUT, joined.size(),
+                      [&] { return transfer_.send_some(joined.data(), joined.size()); });
   }
 
   friend void teardown(beast::role_type /*role*/, CurlStream& /*stream*/, beast::error_code& code) {
@@ -51,9 +54,9 @@ class CurlStream {
   friend void beast_close_socket(CurlStream& /*stream*/) {}
 
  private:
-  template <typename Buffer, typename Buffers>
-  static Buffer first_of(const Buffers& buffers) {
-    for (const Buffer buffer : beast::buffers_range_ref(buffers)) {
+  template <typename Buffers>
+  static asio::mutable_buffer first_of(const Buffers& buffers) {
+    for (const asio::mutable_buffer buffer : beast::buffers_range_ref(buffers)) {
       if (buffer.size() > 0) {
         return buffer;
       }

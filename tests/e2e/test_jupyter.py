@@ -118,6 +118,7 @@ def test_the_websocket_goes_through_the_proxy_and_tls_as_requests_do(jupyter, ga
     plugin = drive(jupyter, env=env, **settings)
     assert all(finding["ok"] for finding in plugin.call("check")["findings"])
     (upgrade,) = (head.decode() for head in heads if b"/channels?" in head)
+    assert upgrade.startswith("GET ") and upgrade.endswith("\r\n\r\n")
     assert f"token {jupyter.token}" in upgrade and jupyter.token not in upgrade.splitlines()[0]
     assert gateway.tunnels and not any(jupyter.token in head for head in gateway.tunnels)
 
