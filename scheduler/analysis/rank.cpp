@@ -1,6 +1,7 @@
 #include "scheduler/analysis/rank.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -41,12 +42,15 @@ RankRow row_of(const RunGroup& group, const RunGroup& best, const Verdict& verdi
   return row;
 }
 
-std::vector<RankRow> rows_of(const GroupedRuns& grouped) {
+std::vector<RankRow> rows_of(const GroupedRuns& grouped, std::span<const Sample> further_rows) {
   std::vector<Sample> samples;
   samples.reserve(grouped.groups.size());
   for (const RunGroup& group : grouped.groups) {
     samples.push_back(group.sample);
   }
+  // A single run is not tested, and so changes no verdict.
+  std::ranges::copy_if(further_rows, std::back_inserter(samples),
+                       [](const Sample& sample) { return sample.size() > 1; });
   const auto verdicts = compare_with_first(samples, grouped.shown);
   std::vector<RankRow> rows;
   rows.reserve(grouped.shown);
@@ -83,14 +87,21 @@ StringMap framework_majors(const StringMap& packages) {
   return majors;
 }
 
-Ranking rank_runs(std::span<const RunRecord> runs, const RankQuery& query) {
+std::optional<double> ranked_value(const MetricSummary& metric, Reduce reduce, Goal goal) {
+  const auto& best = goal == Goal::max ? metric.max : metric.min;
+  const double value = reduce == Reduce::best ? best.value_or(metric.last) : metric.last;
+  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
+
+Ranking rank_runs(std::span<const RunRecord> runs, const RankQuery& query,
+                  std::span<const Sample> further_rows) {
   const Goal goal = query.goal ? *query.goal : infer_goal(query.metric);
   GroupedRuns grouped = group_runs(runs, query, goal);
   Ranking ranking{.metric = query.metric,
                   .goal = goal,
                   .reduce = query.reduce,
-                  .rows = rows_of(grouped),
-                  .total_rows = grouped.groups.size(),
+                  .rows = rows_of(grouped, further_rows),
+                  .total_rows = grouped.groups.size() + further_rows.size(),
                   .unranked = std::move(grouped.unranked)};
   if (is_by_place(query) && grouped.shown > 0) {
     compare_places(grouped, ranking);

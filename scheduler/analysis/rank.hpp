@@ -11,6 +11,7 @@
 #include "common/base/json_fwd.hpp"
 #include "common/base/text.hpp"
 #include "scheduler/analysis/goal.hpp"
+#include "scheduler/analysis/statistics.hpp"
 
 namespace jobctl::analysis {
 
@@ -103,6 +104,11 @@ struct Ranking {
 JOBCTL_JSON_CONVERTIBLE(Ranking);
 
 // Throws bad_input if the goal cannot be inferred, or `by` names a param that no run has.
-Ranking rank_runs(std::span<const RunRecord> runs, const RankQuery& query);
+// `further_rows` are those that a shortlist has left out.
+Ranking rank_runs(std::span<const RunRecord> runs, const RankQuery& query,
+                  std::span<const Sample> further_rows = {});
+
+// What a run that succeeded is ranked by. Empty if that is not finite.
+std::optional<double> ranked_value(const MetricSummary& metric, Reduce reduce, Goal goal);
 
 }  // namespace jobctl::analysis

@@ -84,12 +84,8 @@ void check_by_is_known(std::span<const RunRecord> runs, const std::string& by) {
 }
 
 std::optional<double> score_of(const RunRecord& run, Reduce reduce, Goal goal) {
-  if (run.state != "succeeded" || !run.metric) {
-    return std::nullopt;
-  }
-  const auto& best = goal == Goal::max ? run.metric->max : run.metric->min;
-  const double value = reduce == Reduce::best ? best.value_or(run.metric->last) : run.metric->last;
-  return std::isfinite(value) ? std::optional(value) : std::nullopt;
+  return run.state == "succeeded" && run.metric ? ranked_value(*run.metric, reduce, goal)
+                                                : std::nullopt;
 }
 
 std::string why_unranked(const RunRecord& run, const std::string& metric) {

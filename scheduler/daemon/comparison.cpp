@@ -73,17 +73,24 @@ void expect_metric(store::Database& database, const std::string& metric,
 
 analysis::Ranking rank(Services& services, const analysis::RankQuery& query,
                        const std::optional<std::string>& group) {
+  analysis::Shortlist shortlist;
   const auto records = services.store.read([&](store::Database& database) {
+    auto scope = store::RunScope::of_group(group);
     if (group) {
       store::expect_group(database, *group);
+    } else if (query.limit > 0U && !query.by && store::is_reported(database, query.metric)) {
+      const auto goal = query.goal ? *query.goal : analysis::infer_goal(query.metric);
+      shortlist = services.store.run_scores().shortlist(
+          database, {query.metric, query.reduce, goal}, *query.limit);
+      scope = store::RunScope::of_keys(shortlist.runs);
     }
-    auto found = store::rank_records(database, query.metric, group);
+    auto found = store::rank_records(database, query.metric, scope);
     if (std::ranges::none_of(found, [](const auto& run) { return run.metric.has_value(); })) {
       expect_metric(database, query.metric, group);
     }
     return found;
   });
-  return analysis::rank_runs(records, query);
+  return analysis::rank_runs(records, query, shortlist.further_rows);
 }
 
 Json diff(Services& services, const std::string& reference_a, const std::string& reference_b) {

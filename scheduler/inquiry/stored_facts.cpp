@@ -44,9 +44,8 @@ struct Reported {
   size_t count = 0;
 };
 
-void append_piece(const store::AttemptPoints& piece, bool starts_attempt, explain::Curve& curve) {
-  // An attempt that goes back to a checkpoint replaces what came after it.
-  if (const auto resumed = piece.points.front().step; starts_attempt && resumed) {
+void append_piece(const store::AttemptPoints& piece, explain::Curve& curve) {
+  if (const auto resumed = piece.resumed_step()) {
     std::erase_if(curve.points,
                   [&](const explain::CurvePoint& point) { return point.step >= *resumed; });
   }
@@ -151,12 +150,9 @@ void add_curves(store::Database& database, const store::RunRow& row, const Strin
     Reported reported;
     int attempt = 0;
     store::visit_points(database, row.key, name, [&](const store::AttemptPoints& piece) {
-      if (piece.points.empty()) {
-        return;
-      }
-      const bool starts_attempt = std::exchange(attempt, piece.attempt) != piece.attempt;
-      append_piece(piece, starts_attempt, curve);
-      if (starts_attempt) {
+      append_piece(piece, curve);
+      if (piece.starts_attempt) {
+        attempt = piece.attempt;
         reported = {.first = piece.points.front().time};
       }
       reported.last = piece.points.back().time;

@@ -25,10 +25,10 @@ class RepeatedColumn {
   T value_;
 };
 
-std::map<RunKey, int64_t> evaluated_counts(Database& database) {
+std::map<RunKey, int64_t> evaluated_counts(Database& database, const RunScope& scope) {
   std::map<RunKey, int64_t> counts;
   for (const char* name : {"eval_count", "eval_samples"}) {
-    for (const auto& [run, summary] : summaries_of_metric(database, name)) {
+    for (const auto& [run, summary] : summaries_of_metric(database, name, scope)) {
       if (std::isfinite(summary.last)) {
         counts.emplace(run, std::llround(summary.last));
       }
@@ -46,10 +46,10 @@ std::optional<Value> value_for(const std::map<RunKey, Value>& values, RunKey run
 }  // namespace
 
 std::vector<analysis::RunRecord> rank_records(Database& database, const std::string& metric,
-                                              const std::optional<std::string>& group) {
-  const auto summaries = summaries_of_metric(database, metric);
-  const auto counts = evaluated_counts(database);
-  const bool by_own_figure = is_own_figure(metric) && summaries.empty();
+                                              const RunScope& scope) {
+  const auto summaries = summaries_of_metric(database, metric, scope);
+  const auto counts = evaluated_counts(database, scope);
+  const bool by_own_figure = is_own_figure(metric) && !is_reported(database, metric);
   RepeatedColumn<StringMap> params;
   RepeatedColumn<Traits> shared_traits;
   RepeatedColumn<StringMap> warnings;
@@ -57,9 +57,8 @@ std::vector<analysis::RunRecord> rank_records(Database& database, const std::str
   for (Query query = database.query(
            "SELECT ord, id, name, state, reason, configuration, configuration_params, seed, "
            "provider, traits, warnings, duration, cost FROM runs WHERE " +
-               group_condition(group) + (group ? "" : fmt::format(" AND {}", no_experiment)) +
-               " ORDER BY ord",
-           group);
+               scope.condition + " ORDER BY ord",
+           scope.argument);
        query.next();) {
     const Traits& traits = shared_traits.read(query, 9);
     const auto figure = by_own_figure ? query.maybe_real(metric == "cost" ? 12 : 11) : std::nullopt;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "scheduler/analysis/rank.hpp"
 #include "scheduler/store/database.hpp"
+#include "scheduler/store/run_scope.hpp"
 
 namespace jobctl::store {
 
@@ -14,8 +14,8 @@ inline bool is_own_figure(std::string_view name) {
   return name == "duration" || name == "cost";
 }
 
-// The runs of a group, or all, as ranking needs them.
+// The runs as ranking needs them, in the order of submission.
 std::vector<analysis::RunRecord> rank_records(Database& database, const std::string& metric,
-                                              const std::optional<std::string>& group);
+                                              const RunScope& scope);
 
 }  // namespace jobctl::store

@@ -218,7 +218,11 @@ std::vector<RunRow> list_runs(Database& database, const RunFilter& filter) {
 }
 
 int64_t count_runs(Database& database, const RunFilter& filter) {
-  Query query = database.query("SELECT count(*) FROM runs " + where_clause(filter), filter.group);
+  // Without any condition SQLite counts pages, not rows.
+  Query query =
+      filter.group || !filter.states.empty()
+          ? database.query("SELECT count(*) FROM runs " + where_clause(filter), filter.group)
+          : database.query("SELECT count(*) FROM runs");
   query.next();
   return query.integer(0);
 }

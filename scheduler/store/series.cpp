@@ -91,15 +91,24 @@ Summaries metric_summaries(Database& database, RunKey run) {
 }
 
 std::map<RunKey, analysis::MetricSummary> summaries_of_metric(Database& database,
-                                                              const std::string& name) {
-  static const std::string sql = fmt::format(
-      "SELECT run, last, min, max FROM series WHERE name = ? AND {} ORDER BY run, attempt",
-      is_shown);
+                                                              const std::string& name,
+                                                              const RunScope& scope) {
   std::map<RunKey, analysis::MetricSummary> summaries;
-  for (Query query = database.query(sql, name); query.next();) {
+  if (!is_reported(database, name)) {
+    return summaries;
+  }
+  const std::string sql = fmt::format(
+      "SELECT run, last, min, max FROM series WHERE run IN (SELECT ord FROM runs WHERE {}) AND "
+      "name = ?2 AND {} ORDER BY run, attempt",
+      scope.condition, is_shown);
+  for (Query query = database.query(sql, scope.argument, name); query.next();) {
     add_summary_row(summaries[query.integer(0)], query);
   }
   return summaries;
+}
+
+bool is_reported(Database& database, const std::string& metric) {
+  return database.query("SELECT 1 FROM series WHERE name = ?", metric).next();
 }
 
 int64_t count_points(Database& database, RunKey run, const std::string& name) {
@@ -129,6 +138,7 @@ void visit_points(Database& database, RunKey run, const std::string& name,
   // Two queries, since a join would have SQLite copy every chunk in order to sort them.
   for (Query series = database.query(sql, run, name); series.next();) {
     piece.attempt = static_cast<int>(series.integer(0));
+    piece.starts_attempt = true;
     for (Query chunks = database.query(
              "SELECT points FROM chunks WHERE run = ? AND name = ? AND attempt = ? AND rank = ? "
              "AND source = ? ORDER BY first_sequence",
@@ -136,7 +146,10 @@ void visit_points(Database& database, RunKey run, const std::string& name,
          chunks.next();) {
       piece.points.clear();
       unpack_points(chunks.view(0), piece.points);
-      use(piece);
+      if (!piece.points.empty()) {
+        use(piece);
+        piece.starts_attempt = false;
+      }
     }
   }
 }
@@ -145,7 +158,7 @@ std::vector<AttemptPoints> load_points(Database& database, RunKey run, const std
   const auto count = static_cast<size_t>(count_points(database, run, name));
   std::vector<AttemptPoints> attempts;
   visit_points(database, run, name, [&](const AttemptPoints& piece) {
-    if (attempts.empty() || attempts.back().attempt != piece.attempt) {
+    if (piece.starts_attempt) {
       attempts.push_back({.attempt = piece.attempt});
       attempts.back().points.reserve(attempts.size() == 1 ? count : 0);
     }

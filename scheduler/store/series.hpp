@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "scheduler/analysis/rank.hpp"
+#include "scheduler/store/run_scope.hpp"
 #include "scheduler/store/runs.hpp"
 
 namespace jobctl::store {
@@ -37,17 +38,25 @@ class Chunk {
 using Summaries = std::map<std::string, analysis::MetricSummary>;
 // `last` is the latest attempt's; `min` and `max` cover all attempts.
 Summaries metric_summaries(Database& database, RunKey run);
-// The same for one metric of every run that has it.
+// The same for one metric of those runs that have it.
 std::map<RunKey, analysis::MetricSummary> summaries_of_metric(Database& database,
-                                                              const std::string& name);
+                                                              const std::string& name,
+                                                              const RunScope& scope);
+bool is_reported(Database& database, const std::string& metric);
 
 struct AttemptPoints {
   int attempt = 0;
+  bool starts_attempt = true;
   std::vector<StoredPoint> points;
+
+  // An attempt that goes back to a checkpoint replaces the points from this step on.
+  std::optional<int64_t> resumed_step() const {
+    return starts_attempt && !points.empty() ? points.front().step : std::nullopt;
+  }
 };
 int64_t count_points(Database& database, RunKey run, const std::string& name);
 std::vector<AttemptPoints> load_points(Database& database, RunKey run, const std::string& name);
-// The same points in pieces, for a reader that need not hold them all.
+// The same points in pieces that are not empty, for a reader that need not hold them all.
 void visit_points(Database& database, RunKey run, const std::string& name,
                   const std::function<void(const AttemptPoints&)>& use);
 std::map<std::string, size_t> point_counts(Database& database, RunKey run);

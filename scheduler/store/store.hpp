@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "scheduler/store/database.hpp"
+#include "scheduler/store/run_scores.hpp"
 #include "scheduler/store/run_values.hpp"
 
 namespace jobctl::store {
@@ -46,6 +47,7 @@ class Store {
   }
 
   RunValues& run_values() { return run_values_; }
+  RunScores& run_scores() { return run_scores_; }
 
  private:
   struct Pending {
@@ -62,6 +64,7 @@ class Store {
   Database writer_;
   bool has_reserve_ = false;
   RunValues run_values_;
+  RunScores run_scores_;
 
   mutable std::mutex mutex_;
   std::condition_variable work_arrived_;

@@ -86,7 +86,7 @@ void add_ranking(store::Database& database, const store::SweepRow& sweep,
   const config::Objective& metric = *rules.metric;
   bool is_confirmed = false;
   const auto counted = runs_that_count(trials, is_confirmed);
-  auto records = store::rank_records(database, metric.name, sweep.group);
+  auto records = store::rank_records(database, metric.name, store::RunScope::of_group(sweep.group));
   std::erase_if(records, [&](const auto& run) { return !counted.contains(run.id); });
   for (analysis::RunRecord& record : records) {
     add_paths(counted.at(record.id)->point, record.params);

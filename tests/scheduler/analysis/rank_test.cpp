@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <limits>
 #include <random>
 
@@ -342,23 +341,6 @@ TEST_CASE("the goal follows from the words of a usual name") {
                            "acc_std", "time_to_accuracy", "loss_acc", "neg_loss", "neg"}) {
     CAPTURE(name);
     CHECK_THROWS_WITH(infer_goal(name), mentions("--max or --min"));
-  }
-}
-
-TEST_CASE("the time to rank 100,000 runs", "[.bench]") {
-  for (const size_t repeats : {1U, 2U, 5U}) {
-    std::mt19937 random(1);
-    std::normal_distribution<double> noise;
-    Board board;
-    while (board.runs.size() < 100'000) {
-      std::vector<double> values(repeats, 3 * noise(random));
-      std::ranges::for_each(values, [&](double& value) { value += noise(random); });
-      board.add(std::string(60, 'f') + std::to_string(board.runs.size()), values);
-    }
-    const std::clock_t start = std::clock();
-    const Ranking ranking = board.rank({.metric = "acc", .limit = 20});
-    WARN(repeats << " a row: " << (std::clock() - start) * 1000 / CLOCKS_PER_SEC << " ms");
-    CHECK(ranking.total_rows == 100'000 / repeats);
   }
 }
 

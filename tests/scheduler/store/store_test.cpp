@@ -3,7 +3,9 @@
 #include <atomic>
 #include <cmath>
 #include <future>
+#include <random>
 
+#include "common/base/json.hpp"
 #include "scheduler/store/attempts.hpp"
 #include "scheduler/store/rank_records.hpp"
 #include "scheduler/store/run_search.hpp"
@@ -106,6 +108,55 @@ TEST_CASE_METHOD(Stored,
   CHECK(found("lr=auto") == "id1024");
 }
 
+TEST_CASE_METHOD(Stored, "a shortlist ranks as all runs do, while runs come, end and are removed") {
+  std::mt19937 dice(1);
+  std::vector<core::Run> unfinished;
+  const auto end_one = [&] {
+    std::ranges::shuffle(unfinished, dice);
+    core::Run run = unfinished.back();
+    unfinished.pop_back();
+    run.state = dice() % 8 == 0 ? core::State::failed : core::State::succeeded;
+    const auto configuration = dice() % 12;
+    Chunk chunk;
+    chunk.add({0, now(), 1, static_cast<double>(configuration / 3 + dice() % 3)});
+    chunk.add(
+        {1, now(), 2, dice() % 9 == 0 ? NAN : static_cast<double>(configuration + dice() % 4)});
+    change([=](Database& database) {
+      chunk.append_to(database, run.order, 1, 0, "loss", "log", 0);
+      save_observed(database, run.order,
+                    {.configuration = configuration == 0 ? "" : std::to_string(configuration)});
+      save_run(database, run, now());
+    });
+  };
+  size_t left_out = 0;
+  const auto compare = [&](analysis::Reduce reduce, analysis::Goal goal, size_t rows) {
+    const analysis::RankQuery query{
+        .metric = "loss", .goal = goal, .reduce = reduce, .limit = rows};
+    store->read([&](Database& database) {
+      const auto shortlist = store->run_scores().shortlist(database, {"loss", reduce, goal}, rows);
+      const auto few = rank_records(database, "loss", RunScope::of_keys(shortlist.runs));
+      const auto all = rank_records(database, "loss", RunScope::of_group({}));
+      CHECK(Json(rank_runs(few, query, shortlist.further_rows)) == Json(rank_runs(all, query)));
+      left_out += all.size() - few.size();
+    });
+  };
+  for (RunKey key = 1; key <= 90; ++key) {
+    const bool is_experiment = key % 17 == 0;
+    unfinished.push_back(is_experiment ? add_run(key, "verify-swap", "verify-a-b")
+                                       : add_run(key, "a"));
+    if (unfinished.size() > 3) {
+      end_one();
+    }
+    if (key % 30 == 0) {
+      change([=](Database& database) { delete_run(database, key - 25); });
+    }
+    compare(analysis::Reduce::last, analysis::Goal::min, 1 + dice() % 5);
+    compare(dice() % 2 == 0 ? analysis::Reduce::best : analysis::Reduce::last,
+            dice() % 2 == 0 ? analysis::Goal::min : analysis::Goal::max, 3);
+  }
+  CHECK(left_out > 2000);
+}
+
 TEST_CASE_METHOD(Stored, "a new store gets back the unfinished runs and never reuses a key") {
   core::Run waiting = add_run(1, "a");
   core::Run done = add_run(2, "b");
@@ -135,7 +186,8 @@ TEST_CASE_METHOD(Stored, "a run is found by id, by name or as the last") {
     CHECK_THROWS_WITH(find_run(database, "basline"), mentions("did you mean 'baseline'"));
     CHECK(list_runs(database, {.limit = 2}).front().key == 2);
     CHECK(count_runs(database, {.group = "g", .states = {core::State::queued}}) == 1);
-    CHECK(rank_records(database, "loss", "g").at(0).params == StringMap{{"lr", "1e-3"}});
+    CHECK(rank_records(database, "loss", RunScope::of_group("g")).at(0).params ==
+          StringMap{{"lr", "1e-3"}});
   });
 }
 
