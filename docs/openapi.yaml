@@ -745,6 +745,7 @@ components:
               type: [object, "null"]
               description: How the learning rate was scaled
               properties: {rule: *string, from: {type: number}, to: {type: number}, factor: {type: number}, workers: *integer}
+            point_counts: {type: object, description: How many points each metric has, additionalProperties: *integer}
             rerun_of: *maybe_string
             folder: *maybe_string
             fingerprint: {$ref: "#/components/schemas/Fingerprint"}

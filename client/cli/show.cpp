@@ -98,6 +98,18 @@ std::string estimate_text(const Json& run) {
   return has_left ? "unknown, for want of a price_per_hour in the settings" : "";
 }
 
+void add_small_curves(Table& table, DaemonClient& client, const Json& run) {
+  constexpr int most_points = 100'000;  // more would take longer than all the rest
+  for (const std::string& name : headline_metrics(run.at("metrics"), 4)) {
+    if (const Json& count = member(member(run, "point_counts"), name); count > most_points) {
+      table.add_fact("curve", fmt::format("{} has {} points; `jobctl metrics` draws them", name,
+                                          count.dump()));
+    } else if (const std::string curve = small_curve(client, run.at("id"), name); !curve.empty()) {
+      table.add_fact("curve", fmt::format("{}  {}", curve, name));
+    }
+  }
+}
+
 int run_show(const Arguments& arguments) {
   DaemonClient client;
   const Json run = client.get({"runs", arguments.words.front()});
@@ -119,11 +131,7 @@ int run_show(const Arguments& arguments) {
   table.add_fact("lr scaling", lr_scaling_text(member(run, "lr_scaling")));
   table.add_fact("seed", exact_text(run.at("seed")));
   table.add_fact("metrics", pairs_text(run.at("metrics")));
-  for (const std::string& name : headline_metrics(run.at("metrics"), 4)) {
-    if (const std::string curve = small_curve(client, run.at("id"), name); !curve.empty()) {
-      table.add_fact("curve", fmt::format("{}  {}", curve, name));
-    }
-  }
+  add_small_curves(table, client, run);
   table.add_fact("provider", exact_text(run.at("provider")));
   table.add_fact("priority", run.at("priority") == 0 ? "" : exact_text(run.at("priority")));
   table.add_fact("submitted", time_text(run.at("submitted_at")));

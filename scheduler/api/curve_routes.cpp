@@ -30,35 +30,28 @@ Json curve_view(Curve points, const analysis::CurveWindow& window) {
   return {{"x", std::move(x)}, {"y", std::move(y)}, {"count", curve.count}};
 }
 
-Curve curve_by_step(const std::vector<store::AttemptPoints>& attempts) {
-  Curve curve;
-  int64_t index = 0;
-  for (const store::AttemptPoints& attempt : attempts) {
-    // An attempt that goes back to a checkpoint replaces what came after it.
-    if (!attempt.points.empty() && attempt.points.front().step) {
-      const auto resumed = static_cast<double>(*attempt.points.front().step);
-      std::erase_if(curve, [&](const analysis::CurvePoint& point) { return point.x >= resumed; });
-    }
-    curve.reserve(curve.size() + attempt.points.size());
-    for (const store::StoredPoint& point : attempt.points) {
-      curve.push_back({static_cast<double>(point.step.value_or(index++)), point.value});
-    }
-  }
-  return curve;
-}
-
 double seconds_between(Timestamp start, Timestamp time) {
   return std::round((time - start).count() * 1000) / 1000;
 }
 
-Curve curve_by_time(const std::vector<store::AttemptPoints>& attempts, Timestamp start) {
+// By step, or by the time since `start`.
+Curve load_curve(store::Database& database, store::RunKey run, const std::string& name,
+                 std::optional<Timestamp> start) {
   Curve curve;
-  for (const store::AttemptPoints& attempt : attempts) {
-    curve.reserve(curve.size() + attempt.points.size());
-    for (const store::StoredPoint& point : attempt.points) {
-      curve.push_back({seconds_between(start, point.time), point.value});
+  curve.reserve(static_cast<size_t>(store::count_points(database, run, name)));
+  int64_t index = 0;
+  store::visit_points(database, run, name, [&](const store::AttemptPoints& piece) {
+    if (const auto resumed = piece.resumed_step(); resumed && !start) {
+      std::erase_if(curve, [&](const analysis::CurvePoint& point) {
+        return point.x >= static_cast<double>(*resumed);
+      });
     }
-  }
+    for (const store::StoredPoint& point : piece.points) {
+      curve.push_back({start ? seconds_between(*start, point.time)
+                             : static_cast<double>(point.step.value_or(index++)),
+                       point.value});
+    }
+  });
   return curve;
 }
 
@@ -87,17 +80,17 @@ http::Response get_curves(const Call& call) {
   const store::RunRow run = call.run();
   const analysis::CurveWindow window = window_of(call);
   const bool by_time = call.choice("x", {"step", "time"}) == "time";
-  const Timestamp start = first_start(call, run);
+  const auto start = by_time ? std::optional(first_start(call, run)) : std::nullopt;
   const auto wanted = call.text("name");
   Json curves = Json::object();
   for (const auto& summary : call.read(
            [&](store::Database& database) { return store::metric_summaries(database, run.key); })) {
     const std::string& name = summary.first;
     if (wanted.value_or(name) == name) {
-      const auto attempts = call.read(
-          [&](store::Database& database) { return store::load_points(database, run.key, name); });
-      curves[name] =
-          curve_view(by_time ? curve_by_time(attempts, start) : curve_by_step(attempts), window);
+      curves[name] = curve_view(call.read([&](store::Database& database) {
+        return load_curve(database, run.key, name, start);
+      }),
+                                window);
     }
   }
   return json_response(curves);

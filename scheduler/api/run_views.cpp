@@ -5,6 +5,7 @@
 #include "common/base/json_values.hpp"
 #include "scheduler/daemon/comparison.hpp"
 #include "scheduler/inquiry/inquiry.hpp"
+#include "scheduler/store/series.hpp"
 
 namespace jobctl::api {
 namespace {
@@ -115,6 +116,7 @@ Json full_view(const Call& call, const store::RunRow& row) {
     const store::RunSpec spec = store::load_spec(database, row.key);
     view["job"] = spec.prepared.job;
     view["lr_scaling"] = spec.prepared.lr_scaling;
+    view["point_counts"] = store::point_counts(database, row.key);
     view["rerun_of"] = text_or_null(spec.rerun_of);
     view["folder"] = row.has_files ? Json(call.daemon().home.run_folder(row)) : Json();
     view["fingerprint"] = store::load_fingerprint(database, row.key);

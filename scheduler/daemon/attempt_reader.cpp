@@ -12,7 +12,8 @@
 namespace jobctl::daemon {
 namespace {
 
-constexpr size_t most_bytes_at_once = 4U << 20U;
+// More than the parsers' longest record, and little enough that other commits need not wait long.
+constexpr size_t most_bytes_at_once = 1280U << 10U;
 constexpr size_t most_metric_names = 1000;
 
 // Another node's metric is shown only if the first node has none of its name.

@@ -95,6 +95,8 @@ class Submission {
     }
   }
 
+  void reserve(size_t runs) { runs_.reserve(runs); }
+
   void add(config::Job job) {
     warn_of_all(warnings_on_choosing_cards(job, request_->submitter.environment));
     for (const auto& pattern : job.metrics) {
@@ -343,6 +345,7 @@ Submitted submit_jobs(Daemon& daemon, const SubmitRequest& request,
   }
   std::shared_lock nothing_removed(daemon.retention);
   Submission submission(daemon, request, original);
+  submission.reserve(jobs.size());
   for (const config::Job& job : jobs) {
     submission.add(job);
   }

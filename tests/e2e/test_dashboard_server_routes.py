@@ -161,6 +161,13 @@ def test_thinned_curves_keep_every_spike_and_gap(user, port):
     assert f"{drawn}  loss" in user.run("show", run).stdout
 
 
+def test_show_leaves_a_very_long_curve_to_metrics(user):
+    run = user.finished("seq -f loss=%.0f 100001; seq -f acc=%.0f 2")
+    assert user.show(run)["point_counts"] == {"loss": 100_001, "acc": 2}
+    shown = user.run("show", run).stdout
+    assert "loss has 100001 points; `jobctl metrics` draws them" in shown and "▁█  acc" in shown
+
+
 def test_a_resumed_attempt_replaces_the_steps_that_it_repeats(user, port):
     run = user.finished(
         'cd "$JOBCTL_CHECKPOINT_DIR"; if [ -e saved ]; then steps="2 3"; v=1; else steps="1 2 3 4";'
