@@ -1,7 +1,9 @@
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -70,12 +72,24 @@ Json memory_section(const fs::path& root) {
           {"shm_bytes", has_shm ? Json(shm.f_blocks * shm.f_frsize) : Json()}};
 }
 
-// From the banner that glibc prints when it is run, which lies near the file's end.
+// Where a library's constants end and its unwinding tables begin; else where the file ends.
+uint64_t end_of_constants(const Fd& library) {
+  struct {
+    Elf64_Ehdr file;
+    std::array<Elf64_Phdr, 16> segments;
+  } head{};
+  std::ignore = ::pread(library.get(), &head, sizeof head, 0);
+  const auto* const tables = std::ranges::find(head.segments, PT_GNU_EH_FRAME, &Elf64_Phdr::p_type);
+  const uint64_t size = size_of(library);
+  return tables == head.segments.end() ? size : std::min(size, tables->p_offset);
+}
+
+// From the banner that glibc prints when it is run, which is among its last constants.
 std::string glibc_version(const Fd& library) {
   constexpr std::string_view banner = " release version ";
-  constexpr uint64_t step = 32 * 1024;
+  constexpr uint64_t step = 16 * 1024;
   constexpr size_t overlap = 64;
-  for (uint64_t offset = size_of(library); offset > 0;) {
+  for (uint64_t offset = end_of_constants(library); offset > 0;) {
     offset -= std::min(offset, step);
     const std::string block = read_at(library, offset, step + overlap);
     if (const auto* found = static_cast<const char*>(

@@ -1,6 +1,7 @@
 #include "common/fingerprint/python_hook.hpp"
 
-#include "common/base/sha256.hpp"
+#include <fmt/core.h>
+
 #include "common/fingerprint/reading.hpp"
 
 namespace jobctl::fingerprint {
@@ -27,8 +28,9 @@ bool install_hook(const fs::path& file, std::string_view source) {
 
 bool enable_python_hook(Environment& env, const fs::path& cache_dir, const fs::path& report_file,
                         const WorkingCopy& copy) {
-  const std::string version = Sha256().update(hook_source).update(framework_watch_source).hex();
-  const fs::path folder = cache_dir / (std::string(hook_folder_prefix) + version.substr(0, 12));
+  const std::hash<std::string_view> hash;
+  const fs::path folder = cache_dir / fmt::format("{}{:x}", hook_folder_prefix,
+                                                  hash(hook_source) ^ hash(framework_watch_source));
   if (!folder.is_absolute() || contains(folder.native(), ":") ||
       !install_hook(folder / "framework_watch.py", framework_watch_source) ||
       !install_hook(folder / "sitecustomize.py", hook_source)) {

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <cstdio>
 #include <string_view>
 
@@ -59,6 +61,7 @@ void run(const jobctl::Strings& arguments) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  ::mallopt(M_ARENA_MAX, 1);  // a heap for each thread costs a short job more than it saves
   try {
     run({argv + 1, argv + argc});
     return 0;
