@@ -4,9 +4,6 @@
 Usage: tests/bench/dashboard.py
 """
 
-import json
-import os
-import random
 import sqlite3
 import statistics
 import struct
@@ -18,11 +15,12 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import User
+from long_history import RUNS, add_runs
 from port import Port
+from timing import cpu_seconds
 
-RUNS, POINTS, CHUNK = 100_000, 1_000_000, 1000
+POINTS, CHUNK = 1_000_000, 1000
 SPIKE = 654_321
-METRICS = ("loss", "acc", "val_loss", "val_acc")
 REQUESTS = [
     ("runs", {"sort": "submitted_at", "order": "desc"}),
     ("runs", {"sort": "submitted_at", "order": "desc", "offset": RUNS - 100}),
@@ -39,31 +37,6 @@ REQUESTS = [
 ]
 
 
-def add_runs(database):
-    """Copies of the one real run, each with its own name, six params and four metrics."""
-    dice = random.Random(1)
-    columns = [row[1] for row in database.execute("PRAGMA table_info(runs)")]
-    model = dict(zip(columns, database.execute("SELECT * FROM runs").fetchone(), strict=True))
-    insert = f"INSERT INTO runs VALUES ({', '.join(':' + column for column in columns)})"
-    for key in range(2, RUNS + 1):
-        params = {
-            "batch_size": str(dice.choice([32, 64, 128])),
-            "depth": str(dice.randrange(2, 50)),
-            "dropout": f"{dice.random():.2f}",
-            "epochs": "90",
-            "lr": f"{10 ** dice.uniform(-5, -1):.2e}",
-            "optimizer": dice.choice(["sgd", "adam"]),
-        }
-        own = {"ord": key, "id": f"r{key}", "name": f"model-{key % 997}", "submission": ""}
-        own |= {"grp": f"group-{key // 1000}", "duration": dice.random(), "cost": dice.random()}
-        own["params"] = own["configuration_params"] = json.dumps(params, separators=(",", ":"))
-        database.execute(insert, model | own)
-        database.executemany(
-            "INSERT INTO series VALUES (?1, ?2, 1, 0, 'log', 0, 1, ?3, ?3, ?3)",
-            [(key, name, dice.random()) for name in METRICS],
-        )
-
-
 def add_curve(database):
     database.execute("INSERT INTO series VALUES (1, 'loss', 1, 0, 'log', 0, ?, 0, 0, 9)", [POINTS])
     began = time.time()
@@ -77,11 +50,6 @@ def add_curve(database):
         database.execute(
             "INSERT INTO chunks VALUES (1, 'loss', 1, 0, 'log', ?, ?)", (first, points)
         )
-
-
-def cpu_seconds(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def seconds_for(port, route, query):

@@ -4,7 +4,6 @@
 Usage: tests/bench/flood.py [GIGABYTES]   It needs that much room in $TMPDIR (default 10).
 """
 
-import re
 import statistics
 import sys
 import tempfile
@@ -13,12 +12,13 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
 from harness import User
+from timing import memory_mib
 
 PROSE = "The loader is still waiting for the next shard, and will try again shortly. " * 3
 
 
 def watch(user, name, script):
-    status = Path(f"/proc/{user.daemon_pid()}/status")
+    daemon = user.daemon_pid()
     began, answers = time.monotonic(), []
     run = user.shell(f"{script}; printf '\\nloss=7\\n'")
     while True:
@@ -29,7 +29,7 @@ def watch(user, name, script):
             break
         time.sleep(0.5)
     assert (listed["state"], user.show(run)["metrics"]["loss"]) == ("succeeded", 7)
-    peak = int(re.search(r"VmHWM:\s+(\d+)", status.read_text())[1]) / 1024
+    peak = memory_mib(daemon, "VmHWM")
     print(
         f"{name}: printed in {listed['duration']:.0f} s, read in {time.monotonic() - began:.0f} s; "
         f"daemon's peak {peak:.0f} MiB; `list` {1000 * statistics.median(answers):.0f} ms, "
