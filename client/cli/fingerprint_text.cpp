@@ -83,9 +83,13 @@ void add_gpus(Table& table, const Json& gpus) {
   }
   table.add_fact("gpus", gpus.empty() ? "none" : "");
   for (const Json& gpu : gpus) {
-    table.add_fact("gpu", fmt::format("{}, {} MiB, driver {}, compute capability {}",
-                                      field(gpu, "name"), field(gpu, "memory_mib"),
-                                      field(gpu, "driver"), field(gpu, "compute_capability")));
+    std::string text = field(gpu, "name");
+    for (const auto& [key, words] :
+         {std::pair{"memory_mib", ", {} MiB"}, std::pair{"driver", ", driver {}"},
+          std::pair{"compute_capability", ", compute capability {}"}}) {
+      text += member(gpu, key).is_null() ? "" : replace_all(words, "{}", field(gpu, key));
+    }
+    table.add_fact("gpu", text);
   }
 }
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-STORED_HOMES = sorted((Path(__file__).parent / "stored_homes").iterdir())
+FOLDER = Path(__file__).parent / "stored_homes"
+STORED_HOMES = sorted(FOLDER.glob("format-?"))
 
 
 def open_copy(user, stored):
@@ -51,3 +52,26 @@ def test_a_stored_home_keeps_its_remote_runs_and_its_sweep_goes_on(user, stored)
     user.run("resume")
     sweep = user.json("sweep", "resume", "search", "--wait")
     assert [trial["value"] for trial in sweep["trials"]] == [1, 2, 3, 3, 3]
+
+
+def test_a_stored_home_keeps_its_imported_run_and_its_experiments(user):
+    open_copy(user, FOLDER / "format-2-explained")
+    cloud = user.show("cloud")
+    assert (cloud["provider"], cloud["duration"], cloud["metrics"]) == (
+        "imported",
+        3,
+        {"loss": 0.5},
+    )
+    assert cloud["fingerprint"]["packages"] == {"torch": "2.1.0"}
+    assert " T4\n" in user.run("show", "cloud").stdout
+    assert user.run("logs", "cloud", "--rank", 1).stdout.endswith("replica-1 step=2 loss=0.4\n")
+    assert [row["name"] for row in user.json("rank", "--metric", "loss")["rows"]] == [
+        "cloud",
+        "a",
+        "b",
+    ]
+
+    before = user.json("list")
+    first = user.json("explain", "a", "b", "--verify")["findings"][0]
+    assert (first["cause"], first["confidence"]) == ("params", "confirmed")
+    assert user.json("list") == before  # the stored experiments were enough
