@@ -12,9 +12,6 @@ std::string read_input(const fs::path& file, const std::string& source, size_t l
 std::string read_input(const Fd& file, const std::string& source, size_t limit);
 void check_input_size(size_t bytes, std::string_view place, size_t limit);
 
-// From UTF-8, UTF-16 or Windows-1252, with nothing else changed.
-std::string to_utf8(std::string_view bytes, const std::string& source);
-
 // UTF-8 with "\n" line ends and no byte-order mark, from UTF-8, UTF-16 or Windows-1252 (which
 // covers Latin-1) with any line ends. Refuses what is not text.
 std::string decode_text(std::string_view bytes, const std::string& source);

@@ -33,8 +33,9 @@ Node with_text(Node node, std::string_view text) {
   return node;
 }
 
-std::string_view trimmed_scalar(const Node& node) {
-  return node.is_scalar() ? trim(node.text) : std::string_view();
+// A no-break space comes with text that was pasted from a page.
+std::string trimmed_scalar(const Node& node) {
+  return node.is_scalar() ? std::string(trim(replace_all(node.text, "\u00a0", " "))) : "";
 }
 
 // Quotes from a word processor, which YAML takes for letters.
@@ -99,6 +100,13 @@ Error unknown_key(const Node& field, const Strings& known) {
 
 std::vector<Node> read_entries(const Node& node) {
   if (node.is_map()) {
+    for (const Node& item : node.items) {
+      if (item.is_null() && parse_double(item.key)) {
+        throw error_at(
+            item.place(),
+            fmt::format("{} has no name; inside {{ }}, quote a value that has commas", item.key));
+      }
+    }
     return node.items;
   }
   std::vector<Node> entries;
@@ -172,7 +180,7 @@ bool read_bool(const Node& node) {
 }
 
 int64_t read_integer(const Node& node, int64_t least, int64_t most) {
-  const std::string_view text = trimmed_scalar(node);
+  const std::string text = trimmed_scalar(node);
   auto value = parse_integer(text);
   // 2.0 and 1e3 are whole too, but 1.000 is a thousand in some languages.
   const auto real = text.ends_with(".000") ? std::nullopt : parse_double(text);
@@ -204,7 +212,7 @@ Seconds read_duration(const Node& node) {
 
 uint64_t read_size(const Node& node) {
   constexpr uint64_t least_without_unit = uint64_t{16} << 20U;
-  const std::string_view text = trimmed_scalar(node);
+  const std::string text = trimmed_scalar(node);
   const auto size = parse_size(text);
   if (!size) {
     throw expected(node, "a size such as 512M or 8G");
@@ -219,6 +227,9 @@ fs::path read_path(const Node& node, const fs::path& base, const std::string& ho
   const std::string path = node.text == "~" ? node.text : read_label(node);
   if (path.empty()) {
     throw expected(node, "a path");
+  }
+  if (std::error_code error; path.starts_with('$') && !fs::exists(base / path, error)) {
+    throw node.error("a path cannot hold a variable; write it out, with ~ for your home folder");
   }
   if (path != "~" && !path.starts_with("~/")) {
     return absolute_from(base, path);

@@ -6,6 +6,7 @@
 #include <yaml-cpp/node/node.h>
 #include <yaml-cpp/parser.h>
 
+#include "common/base/json.hpp"
 #include "common/base/text.hpp"
 #include "config/document.hpp"
 #include "config/input_text.hpp"
@@ -157,12 +158,29 @@ Error yaml_syntax_error(const YAML::Exception& error, std::string_view text, int
                     fmt::format("not valid YAML ({}); {}", split(error.msg, ':').front(), advice));
 }
 
+// JSON spells an emoji as two halves, and YAML knows only the whole.
+std::string with_whole_characters(std::string text) {
+  constexpr size_t pair_length = 12;
+  if (!contains(text, "\\ud") || !try_parse_json(text)) {
+    return text;
+  }
+  for (size_t at = 0; (at = text.find('\\', at)) != std::string::npos; at += 2) {
+    const auto whole = text.compare(at, 3, "\\ud") == 0
+                           ? try_parse_json('"' + text.substr(at, pair_length) + '"')
+                           : std::nullopt;
+    if (whole && whole->get_ref<const std::string&>().size() == 4) {
+      text.replace(at, pair_length, whole->get_ref<const std::string&>());
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 Node parse_yaml_document(std::string_view bytes, const std::string& source) {
   check_input_size(bytes.size(), source, max_document_bytes);
   TreeBuilder tree(source);
-  const std::string text = tidy_yaml_lines(decode_text(bytes, source), tree);
+  const std::string text = tidy_yaml_lines(with_whole_characters(decode_text(bytes, source)), tree);
   YamlEvents events(tree, text);
   try {
     std::istringstream stream(text);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/base/encoding.hpp"
+#include "common/base/error.hpp"
 #include "common/snapshot/limits.hpp"
 
 namespace jobctl::snapshot {
@@ -101,11 +103,24 @@ Scope Scope::in_repository(std::shared_ptr<Repository> repository) const {
   return scope;
 }
 
+namespace {
+
+std::string own_rules_text(const std::string& folder, Observations& observations) {
+  constexpr uint64_t largest = 1U << 20U;
+  const std::string file = child_of(folder, ".jobctlignore");
+  if (observations.stamp_through_link(file).size > largest) {
+    throw bad_input("{} is longer than the limit of 1 MiB", file);
+  }
+  return to_utf8(observations.read(file), file);
+}
+
+}  // namespace
+
 Scope Scope::with_rules_of(const std::string& folder, Observations& observations) const {
   Scope scope = *this;
   // A bare CR ends a line here. In .gitignore it is part of a name, as it is to git.
-  scope.own_rules_ = own_rules_.with(
-      folder, replace_all(observations.read(child_of(folder, ".jobctlignore")), "\r", "\n"));
+  scope.own_rules_ =
+      own_rules_.with(folder, replace_all(own_rules_text(folder, observations), "\r", "\n"));
   if (repository_) {
     scope.git_rules_ = git_rules_.with(folder, observations.read(child_of(folder, ".gitignore")));
   }

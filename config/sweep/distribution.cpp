@@ -20,7 +20,8 @@ constexpr std::string_view distribution_names =
 constexpr int64_t largest_bound = int64_t{1} << 53U;
 
 bool is_written_whole(const Node& node) {
-  return node.is_scalar() && read_value({.text = node.text}).is_number_integer();
+  return node.is_scalar() &&
+         (parse_integer(trim(node.text)) || read_value({.text = node.text}).is_number_integer());
 }
 
 class DistributionReader {

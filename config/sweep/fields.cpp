@@ -55,6 +55,9 @@ const Node& Fields::require(std::string_view key, std::string_view example) cons
 
 double read_real(const Node& node) {
   const Json value = node.is_scalar() ? read_value({.text = std::string(trim(node.text))}) : Json();
+  if (const auto padded = parse_integer(trim(node.text)); padded && !value.is_number()) {
+    return static_cast<double>(*padded);
+  }
   if (!value.is_number()) {
     throw expected(node, "a finite number, such as 0.5 or 1e-4");
   }

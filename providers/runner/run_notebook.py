@@ -171,7 +171,9 @@ def read_notebook(file: str) -> dict[str, Any]:
         for cell in notebook["cells"]:
             if cell["cell_type"] == "code":
                 cell.update(outputs=[], execution_count=None)
-    except (OSError, ValueError, LookupError, TypeError) as error:
+    except UnicodeError:
+        sys.exit(f"ValueError: {file} is not in UTF-8; save it again from Jupyter")
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         sys.exit(f"ValueError: {file} is no notebook of format 4: {error!r}")
     if language.lower() != "python":
         sys.exit(f"ValueError: {file} is in {language}, not Python; run it with papermill")

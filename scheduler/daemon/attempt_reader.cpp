@@ -263,7 +263,7 @@ void AttemptReader::conclude(const std::string& why_lost) {
     if (stream.name == record::metrics_stream && stream.offset > 0 && stream.next_sequence == 0) {
       warn_once(
           "metrics-file",
-          R"($JOBCTL_METRICS_FILE gave no metric; it takes one JSON object a line, such as {"loss": 0.5})");
+          R"($JOBCTL_METRICS_FILE gave no metric; it takes one JSON object a line, in UTF-8, such as {"loss": 0.5})");
     }
   }
   // A folder that was deleted and filled again may have fewer events than have been read.

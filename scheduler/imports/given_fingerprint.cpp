@@ -70,6 +70,11 @@ void hide_secret_values(Json& env) {
 
 Json read_fingerprint(std::string_view text, const std::string& name) {
   const Json document = try_parse_json(text).value_or(Json());
+  if (document.is_null() && trim(text).starts_with('{')) {
+    throw bad_input(
+        "{} is incomplete or damaged JSON; save the output of `jobctl fingerprint --json` again",
+        name);
+  }
   Json sections = document.contains("fingerprint") ? document.at("fingerprint") : document;
   if (std::ranges::none_of(split_words(usual_sections),
                            [&](auto section) { return sections.contains(std::string(section)); })) {

@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include "common/base/encoding.hpp"
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
 #include "config/input_text.hpp"
@@ -62,6 +63,17 @@ bool looks_binary(std::string_view text) {
   return controls > 4 || head.starts_with("%PDF");
 }
 
+bool mixes_encodings(std::string_view bytes) {
+  using namespace std::string_view_literals;
+  const size_t wide_end = bytes.find("\r\0\n\0"sv);
+  if (wide_end == std::string_view::npos) {
+    return false;
+  }
+  const bool starts_wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF") ||
+                           contains(bytes.substr(0, 2), "\0"sv);
+  return !starts_wide || contains(bytes, "\r\n");
+}
+
 }  // namespace
 
 std::string text_of(const Source& source, size_t limit) {
@@ -69,7 +81,12 @@ std::string text_of(const Source& source, size_t limit) {
   if (text.starts_with("\x1F\x8B")) {
     text = gunzipped(text, source.name, limit);
   }
-  text = "\n" + config::to_utf8(text, source.name);
+  if (mixes_encodings(text)) {
+    throw bad_input(
+        "{} is part UTF-16 and part not, as PowerShell's >> leaves a file; save each part as UTF-8",
+        source.name);
+  }
+  text = "\n" + to_utf8(text, source.name);
   if (looks_binary(text)) {
     throw bad_input("{} is not text; unpack it first, or save it as plain text", source.name);
   }

@@ -90,16 +90,50 @@ std::optional<std::string> lines_of_reports(const Json& document) {
   return text;
 }
 
+// Python writes NaN and Infinity bare, which JSON does not allow.
+std::string with_non_finite_quoted(std::string_view text) {
+  std::string quoted;
+  bool in_string = false;
+  for (size_t at = 0; at < text.size();) {
+    const std::string_view rest = text.substr(at);
+    const auto words = {"NaN", "Infinity", "-Infinity"};
+    const auto* const word =
+        in_string
+            ? words.end()
+            : std::ranges::find_if(words, [&](const char* each) { return rest.starts_with(each); });
+    if (word != words.end()) {
+      quoted += fmt::format("\"{}\"", *word);
+      at += std::string_view(*word).size();
+      continue;
+    }
+    const size_t length = rest.front() == '\\' ? 2 : 1;
+    in_string = in_string != (rest.front() == '"');
+    quoted += rest.substr(0, length);
+    at += length;
+  }
+  return quoted;
+}
+
+Json document_in(std::string_view content) {
+  auto document = try_parse_json(content);
+  if (!document && (contains(content, "NaN") || contains(content, "Infinity"))) {
+    document = try_parse_json(with_non_finite_quoted(content));
+  }
+  return std::move(document).value_or(Json());
+}
+
 Transcript by_format(std::string text, const std::string& name) {
   const std::string_view content = trim(text);
   const bool may_be_json = content.starts_with('{') || content.starts_with('[');
-  const Json document = may_be_json ? try_parse_json(content).value_or(Json()) : Json();
+  const Json document = may_be_json ? document_in(content) : Json();
   if (document.contains("nbformat") || member(document, "cells").is_array()) {
     return read_notebook(document, name);
   }
   if (name.ends_with(".ipynb") ||
       (document.is_null() && may_be_json && contains(content.substr(0, 4096), "\"cell_type\""))) {
-    throw bad_input("{} is an incomplete or damaged notebook; download it again", name);
+    throw bad_input(
+        "{} is an incomplete or damaged notebook, or nests more than 200 levels; download it again",
+        name);
   }
   if (auto lines = read_cloud_logging(content, document, name)) {
     return {.text = std::move(*lines), .is_in_order = true};

@@ -8,7 +8,7 @@
 namespace jobctl::metrics {
 
 JOBCTL_JSON_FIELDS(ColumnTable::Heading, titles, parting)
-JOBCTL_JSON_FIELDS(ColumnTable::State, heading, candidate, last_step)
+JOBCTL_JSON_FIELDS(ColumnTable::State, heading, candidate, last_step, has_decimal_commas)
 
 namespace {
 
@@ -70,16 +70,40 @@ std::optional<Progress> cell_count(std::string_view cell) {
   return whole ? std::optional(Progress{*whole}) : std::nullopt;
 }
 
+std::string without_thousands_marks(std::string_view cell) {
+  std::string plain(cell);
+  std::erase_if(plain, [](char c) { return is_among(c, ". \xC2\xA0\xE2\x80\xAF"); });
+  return plain;
+}
+
+// Where commas are decimal marks, a thousand steps are "1.000" or "1 000".
+std::optional<Progress> step_in(std::string_view cell, const ColumnTable::State& state,
+                                int parting) {
+  const bool ends_in_group = cell.size() > 4 && !is_digit(cell[cell.size() - 4]) &&
+                             cell[0] != '0' &&
+                             skip_while(cell, cell.size() - 3, is_digit) == cell.size();
+  const bool may_be_grouped = parting == ';' || state.has_decimal_commas;
+  return may_be_grouped && ends_in_group ? cell_count(without_thousands_marks(cell))
+                                         : cell_count(cell);
+}
+
 // Spreadsheets that part cells with semicolons write "0,5", and so may those that use tabs.
-std::optional<Number> value_in(std::string_view cell, int parting) {
-  if (parting == ';' && contains(cell, ",")) {
-    std::string plain(cell);
-    std::erase_if(plain,
-                  [](char c) { return is_among(c, ". \xC2\xA0\xE2\x80\xAF"); });  // thousands
-    return cell_number(replace_all(plain, ",", "."));
+std::optional<Number> value_in(std::string_view cell, ColumnTable::State& state) {
+  if (constexpr std::string_view minus = "\u2212"; cell.starts_with(minus)) {
+    return value_in("-" + std::string(cell.substr(minus.size())), state);
   }
-  const auto number = cell_number(cell);
-  return number || !contains(cell, ",") ? number : cell_number(replace_all(cell, ",", "."));
+  if (!contains(cell, ",")) {
+    return cell_number(cell);
+  }
+  if (state.heading.parting == ';' || state.has_decimal_commas) {
+    return cell_number(replace_all(without_thousands_marks(cell), ",", "."));
+  }
+  auto number = cell_number(cell);
+  if (!number) {
+    number = cell_number(replace_all(cell, ",", "."));
+    state.has_decimal_commas = number.has_value();
+  }
+  return number;
 }
 
 }  // namespace
@@ -147,7 +171,7 @@ bool ColumnTable::adopt_candidate(std::string_view message, std::string_view lin
   if (std::ranges::none_of(message.empty() ? line : message, is_digit)) {
     return false;
   }
-  for (const char parting : partings_in(state.candidate)) {
+  for (const char parting : partings_in(trim(state.candidate))) {
     split_cells(state.candidate, parting, cells_);
     if (cells_.size() < 2 || cells_.size() > most_columns) {
       continue;
@@ -177,15 +201,15 @@ bool ColumnTable::split_row(std::string_view message, std::string_view line, con
   const auto parting = static_cast<char>(heading.parting);
   if (line.size() > message.size()) {
     split_cells(message, parting, cells_);
-    if (fits(roles)) {
+    if (fits(roles, parting)) {
       return true;
     }
   }
   split_cells(line, parting, cells_);
-  return fits(roles);
+  return fits(roles, parting);
 }
 
-bool ColumnTable::fits(const Roles& roles) const {
+bool ColumnTable::fits(const Roles& roles, int parting) const {
   // Any sentence that ends in "epoch" looks like a heading, but "loss: 0.5" is no row of it.
   const auto names_a_value = [](std::string_view cell) {
     return cell.ends_with(':') || contains(cell, "=") ||
@@ -196,7 +220,7 @@ bool ColumnTable::fits(const Roles& roles) const {
     return false;
   }
   if (roles.step != nowhere) {
-    return cell_count(cells_[roles.step]).has_value();
+    return step_in(cells_[roles.step], state, parting).has_value();
   }
   if (roles.epoch != nowhere) {
     return cell_count(cells_[roles.epoch]) || cell_number(cells_[roles.epoch]);
@@ -215,7 +239,9 @@ bool ColumnTable::take_row(Reading& reading) {
   };
   const Roles& roles = *roles_;
   const auto epoch = count_in(roles.epoch);
-  const auto step = count_in(roles.step);
+  const int parting = state.heading.parting;
+  const auto step =
+      roles.step == nowhere ? std::nullopt : step_in(cells_[roles.step], state, parting);
   const auto position = epoch && !step ? count_in(roles.batch) : std::nullopt;
   LineFacts& facts = reading.facts;
   facts.step = step || position ? step : epoch;
@@ -223,7 +249,6 @@ bool ColumnTable::take_row(Reading& reading) {
   facts.epoch = epoch && (step || position) ? std::optional(epoch->count) : std::nullopt;
   facts.from_loop = roles.step != nowhere || roles.epoch != nowhere;
   // Aligned numbers that start over are more likely a new table without a heading.
-  const int parting = state.heading.parting;
   const int64_t count = facts.epoch.value_or(facts.step.value_or(Progress()).count);
   if (count < std::exchange(state.last_step, count) &&
       (parting == parted_by::gaps || parting == parted_by::words)) {
@@ -239,7 +264,7 @@ bool ColumnTable::take_row(Reading& reading) {
   for (size_t i = 0; i < cells_.size(); ++i) {
     const std::string& title = state.heading.titles[i];
     const bool counts = i == roles.step || i == roles.epoch || (i == roles.batch && position);
-    if (const auto number = value_in(cells_[i], parting); number && !counts && !title.empty()) {
+    if (const auto number = value_in(cells_[i], state); number && !counts && !title.empty()) {
       reading.add(title, roles.traits[i], {.number = *number});
     }
   }

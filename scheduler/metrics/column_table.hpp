@@ -24,6 +24,7 @@ class ColumnTable {
     Heading heading;
     std::string candidate;  // the line before, if it may be a heading
     int64_t last_step = 0;
+    bool has_decimal_commas = false;  // so that a later "1,250" is no thousand
   };
 
   // Whether the line is a row; if so, its values are now in `reading`. `message` is the end of
@@ -44,7 +45,7 @@ class ColumnTable {
   bool adopt_candidate(std::string_view message, std::string_view line);
   bool split_row(std::string_view message, std::string_view line, const Heading& heading,
                  const Roles& roles);
-  bool fits(const Roles& roles) const;
+  bool fits(const Roles& roles, int parting) const;
   bool take_row(Reading& reading);
   static Roles roles_of(const Heading& heading);
 

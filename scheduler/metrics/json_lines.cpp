@@ -64,6 +64,7 @@ class JsonLinesParser final : public Parser {
 
  private:
   void parse_line(std::string_view line, const PointSink& sink) {
+    line.remove_prefix(line.starts_with("\xEF\xBB\xBF") ? 3 : 0);
     // Writers that share the file can leave several objects on a line.
     while (const auto length = reader_.read(line)) {
       report_object(sink);

@@ -195,7 +195,10 @@ std::optional<Number> read_quantity(std::string_view text, size_t& at) {
   if (enclosed && (char_at(text, end++) != (first == '[' ? ']' : first) || number->integer)) {
     return std::nullopt;
   }
-  if (!ends_a_quantity(text, end)) {
+  // "0,5" is a half or a list, but not 0.
+  const bool goes_on = number->integer && !number->has_unit && char_at(text, end) == ',' &&
+                       is_digit(char_at(text, end + 1));
+  if (goes_on || !ends_a_quantity(text, end)) {
     return std::nullopt;
   }
   at = end;

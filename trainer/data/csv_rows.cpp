@@ -1,8 +1,8 @@
 #include "trainer/data/csv_rows.hpp"
 
 #include <algorithm>
-#include <filesystem>
 
+#include "common/base/encoding.hpp"
 #include "common/base/error.hpp"
 
 namespace jobctl::trainer {
@@ -10,21 +10,6 @@ namespace {
 
 bool ends_line(char c) {
   return c == '\n' || c == '\r';
-}
-
-std::string from_utf16(std::string_view bytes, bool is_big_endian, const std::string& source) {
-  std::u16string units;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    const auto first = static_cast<uint8_t>(bytes[at]);
-    const auto second = static_cast<uint8_t>(bytes[at + 1]);
-    units.push_back(is_big_endian ? first * 256 + second : second * 256 + first);
-  }
-  try {
-    // The standard library's one conversion that works in a static program, which has no iconv.
-    return std::filesystem::path(units).string();
-  } catch (const std::system_error&) {
-    throw bad_input("{}: the UTF-16 text is damaged; save it again as CSV in UTF-8", source);
-  }
 }
 
 // Also of no-break spaces, which come with text that was pasted from a page.
@@ -42,7 +27,7 @@ void trim_cell(std::string& cell) {
 
 std::string decode_text(std::string content, const std::string& source) {
   if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff")) {
-    content = from_utf16(content, content[0] == '\xfe', source);
+    content = to_utf8(content, source);
   }
   if (content.starts_with("PK\x03\x04")) {
     throw bad_input("{}: this is a zip file; unpack it if it is .npz, or save the sheet as CSV",
@@ -60,7 +45,7 @@ std::string decode_text(std::string content, const std::string& source) {
   if (content.ends_with('\x1a')) {
     content.pop_back();  // the end-of-file mark of DOS
   }
-  return content;
+  return to_utf8(content, source);
 }
 
 CsvRows::CsvRows(std::string_view text, std::string source)

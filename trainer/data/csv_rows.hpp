@@ -7,7 +7,7 @@
 
 namespace jobctl::trainer {
 
-// UTF-16 as UTF-8, and without a byte order mark. Throws bad_input for what is not text.
+// As UTF-8, and without a byte order mark. Throws bad_input for what is not text.
 std::string decode_text(std::string content, const std::string& source);
 
 struct CsvRow {

@@ -34,14 +34,18 @@ bool is_header_of(const Strings& first, const Strings& second) {
   size_t numbers = 0;
   size_t named = 0;
   size_t counting = 0;
+  bool names_label = false;
   const size_t skipped = first[0].empty() ? 1 : 0;
   for (size_t column = 0; column < std::min(first.size(), second.size()); ++column) {
     const bool is_number = is_cell_number(second[column]);
+    const bool says_yes = to_lower(first[column]) == "y" &&
+                          (to_lower(second[column]) == "y" || to_lower(second[column]) == "n");
+    names_label = names_label || (is_label_name(first[column]) && !says_yes);
     numbers += is_number ? 1 : 0;
     named += is_number && !is_cell_number(first[column]) ? 1 : 0;
     counting += first[column] == std::to_string(column - skipped) ? 1 : 0;
   }
-  return 2 * named > numbers || std::ranges::any_of(first, is_label_name) ||
+  return 2 * named > numbers || names_label ||
          (counting >= 4 && counting + skipped + 1 >= first.size());
 }
 
@@ -266,7 +270,8 @@ class TableReader {
       if (!label) {
         continue;
       }
-      if (row.cells[*label].empty()) {
+      if (const std::string& cell = row.cells[*label];
+          cell.empty() || to_lower(cell) == "nan" || cell == "#N/A") {
         throw bad_input("{}:{}: the label is missing; fill it in or remove the row", source_,
                         row.line);
       }

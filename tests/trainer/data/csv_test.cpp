@@ -43,6 +43,12 @@ TEST_CASE("a table reads the same however it was saved") {
 
 TEST_CASE("UTF-16 keeps letters beyond ASCII") {
   CHECK(decode_text(std::string("\xff\xfe\xe4\0\x3d\xd8\0\xde", 8), "t.csv") == "\u00e4\U0001f600");
+  CHECK(decode_text("caf\xe9", "t.csv") == "caf\u00e9");
+}
+
+TEST_CASE("a first label of y is no header") {
+  CHECK(table_from("0.5,2,y\n1.5,3,n\n").labels.texts == Strings{"y", "n"});
+  CHECK(table_from("0,1,y\n1.5,3,cat\n1,2,dog\n").labels.texts == Strings{"cat", "dog"});
 }
 
 TEST_CASE("a bad table is refused with the line") {
@@ -56,6 +62,7 @@ TEST_CASE("a bad table is refused with the line") {
       {"a,b,label\n1,1e99,0\n3,4,1\n", "t.csv:2: column 2"},
       {"1,oops,2,0\n3,4,5,1\n6,7,8,1\n", "t.csv:1: column 2: 'oops'"},
       {"label,a\n0,1\n,2\n", "t.csv:3: the label is missing"},
+      {"label,a\ncat,1\nNaN,2\n", "t.csv:3: the label is missing"},
       {"a,label\n1,0\n2,1\n\"3,1\n", "t.csv:4: a quote is never closed"},
       {"a;label\n1,5;0\n2.5;1\n", "t.csv:3: column 1 ('a'): '2.5' does not have the decimal mark"},
       {"a;label\n1.234;0\n2;1\n", "t.csv:2: '1.234' may have decimals or thousands"},
