@@ -117,7 +117,8 @@ std::string describe(const RunFacts& run, const Evaluated& evaluated) {
       evaluated.source);
 }
 
-std::optional<std::string> whole_batches(const RunFacts& run, int64_t total, int64_t other_total) {
+// The size of the batches, if the count is a whole number of them and less than one off.
+std::optional<int64_t> whole_batches(const RunFacts& run, int64_t total, int64_t other_total) {
   const auto batch = param_among(
       run, "per_device_eval_batch_size eval_batch_size eval_batch test_batch_size val_batch_size " +
                std::string(batch_params));
@@ -126,8 +127,26 @@ std::optional<std::string> whole_batches(const RunFacts& run, int64_t total, int
   if (!global || *global == 0 || total % *global != 0 || std::abs(total - other_total) >= *global) {
     return std::nullopt;
   }
+  return global;
+}
+
+std::string last_batch_note(const Pair& pair, int64_t in_a, int64_t in_b) {
+  const auto batch_a = whole_batches(pair.a, in_a, in_b);
+  const auto batch_b = whole_batches(pair.b, in_b, in_a);
+  const std::string_view fate_a = in_a < in_b ? "dropped" : "filled up";
+  const std::string_view fate_b = in_b < in_a ? "dropped" : "filled up";
+  if (in_a == in_b || (!batch_a && !batch_b)) {
+    return "";
+  }
+  if (batch_a && batch_b) {
+    return fmt::format(
+        "both counts are whole numbers of batches, of {} in A and {} in B, so either "
+        "A's last batch was {} or B's was {}",
+        *batch_a, *batch_b, fate_a, fate_b);
+  }
   return fmt::format("{}'s count is a whole number of batches of {}, so its last batch was {}",
-                     run.label, *global, total < other_total ? "dropped" : "filled up");
+                     batch_a ? pair.a.label : pair.b.label, batch_a.value_or(batch_b.value_or(0)),
+                     batch_a ? fate_a : fate_b);
 }
 
 constexpr std::string_view evaluation_advice =
@@ -158,11 +177,8 @@ Suspicion evaluation_set_differs(const Pair& pair) {
       .evidence = {describe(pair.a, *in_a), describe(pair.b, *in_b)},
       .advice = std::string(evaluation_advice),
       .is_fault = true};
-  for (const auto& note : {whole_batches(pair.a, in_a->total, in_b->total),
-                           whole_batches(pair.b, in_b->total, in_a->total)}) {
-    if (note && totals_differ) {
-      suspect.evidence.push_back(*note);
-    }
+  if (std::string note = last_batch_note(pair, in_a->total, in_b->total); !note.empty()) {
+    suspect.evidence.push_back(std::move(note));
   }
   // Other data, or another seed's split, would be the reason behind it.
   if (data_differs(pair).value_or(Suspect()).on_results >= weight::strong) {

@@ -72,6 +72,12 @@ std::optional<Batches> compare_batches(const Pair& pair) {
   const auto workers = differing_workers(pair);
   if (workers) {
     batches.ratio = compare("the number of workers", workers->first, workers->second);
+    for (const RunFacts* run : {&pair.a, &pair.b}) {
+      if (run->is_imported && !workers_of(*run)) {
+        batches.evidence.back() += fmt::format(
+            " (one is assumed, as {}'s log names none; `import --workers` tells it)", run->label);
+      }
+    }
   }
   if (const auto a = param_among(pair.a, batch_params), b = param_among(pair.b, batch_params);
       a && b) {

@@ -1,6 +1,7 @@
 #include "scheduler/verify/report.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "common/base/json_values.hpp"
 #include "scheduler/analysis/code_diff.hpp"
@@ -262,6 +263,22 @@ class Reporter {
                          std::ranges::count(unswappable_, cause, &Unswappable::cause) == 0));
   }
 
+  // A param is swapped as a param, though a rule may have taken it for a precision or a thread
+  // count.
+  bool rests_on_cleared_params(const Finding& finding) const {
+    std::set<std::string, std::less<>> cleared;
+    const auto& candidates = inquest_.plan().candidates;
+    for (size_t i = 0; i < candidates.size(); ++i) {
+      if (status_of(i) == "cleared") {
+        cleared.insert(candidates[i].keys.begin(), candidates[i].keys.end());
+      }
+    }
+    return !finding.evidence.empty() &&
+           std::ranges::all_of(finding.evidence, [&](const std::string& line) {
+             return cleared.contains("param " + line.substr(0, line.find(" is ")));
+           });
+  }
+
   // Changes the finding to what is left of it.
   bool survives(Finding& finding) const {
     if (finding.confidence == Confidence::confirmed ||
@@ -275,7 +292,8 @@ class Reporter {
     if (!has_causes() && !is(bisect::Outcome::unexplained)) {
       return true;
     }
-    if (finding.cause != "noise" && !was_tested(finding.cause)) {
+    if (finding.cause != "noise" && !was_tested(finding.cause) &&
+        !rests_on_cleared_params(finding)) {
       return true;  // a sign of the cause, or a property of the place
     }
     const bool has_other_effect = finding.affects == explain::Affects::both;

@@ -41,7 +41,7 @@ def test_one_checkpoint_scored_on_other_examples(user):
         assert "not scored on the same examples: both on 1000" in found["eval-set"]["summary"]
     (dropped,) = likely(user, "one-device", "larger-batches").values()
     assert "A on 1000 and B on 960" in dropped["summary"]
-    assert "its last batch was dropped" in dropped["evidence"][-1]
+    assert "either A's last batch was filled up or B's was dropped" in dropped["evidence"][-1]
 
 
 def test_four_workers_in_place_of_one(user):

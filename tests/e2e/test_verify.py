@@ -440,3 +440,12 @@ def test_results_outside_the_project_are_not_overwritten_unasked(user):
     assert user.show("last")["id"] == own
     again = user.run("rerun", verification["experiments"][0]["run"], "--wait").stdout.strip()
     assert user.show("last")["id"] == again
+
+
+def test_a_cleared_param_is_no_longer_suspected_as_a_precision(user):
+    project(user, "echo loss=$lr")
+    a, b = run_a(user, flags=["--lr", 1, "--amp"]), run_b(user, flags=["--lr", 2])
+    suspected = user.json("explain", a, b)["findings"]
+    assert ("precision", "likely") in [(each["cause"], each["confidence"]) for each in suspected]
+    answer = expect_cause(user, a, b, "param lr", "params")
+    assert "likely" not in [each["confidence"] for each in answer["findings"]]
