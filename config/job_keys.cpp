@@ -79,8 +79,20 @@ void read_command(const KeyInput& in) {
   if (in.node.is_list()) {
     std::ranges::transform(in.node.items, std::back_inserter(in.job.command), read_text);
   } else if (const std::string script(trim(read_text(in.node))); !script.empty()) {
+    if (in.node.line > 0 && contains(script, " \\ --")) {
+      throw in.node.error(
+          "YAML has joined these lines, so the \\ would put a space into a flag; leave it out, or "
+          "start with `command: |`");
+    }
     in.job.command = {"sh", "-c", script};
   }
+}
+
+void read_provider_names(const KeyInput& in) {
+  in.job.providers = labels_of(read_words(in.node));
+  std::ranges::replace_if(
+      in.job.providers, [](const std::string& name) { return to_lower(name) == local_provider; },
+      std::string(local_provider));
 }
 
 void read_setup(const KeyInput& in) {
@@ -264,7 +276,7 @@ constexpr auto job_keys = std::to_array<JobKey>({
     {"from", [](In in) { in.job.from = read_label(in.node); }},
     {"env", [](In in) { read_text_map(in.job.env, in.node); }},
     {"secrets", read_secrets},
-    {"provider", [](In in) { in.job.providers = labels_of(read_words(in.node)); }},
+    {"provider", read_provider_names},
     {"gpus", [](In in) { in.job.gpus = read_gpus(in.node); }},
     {"cpus", [](In in) { in.job.cpus = read_int(in.node, 1, 1'000'000); }},
     {"memory", [](In in) { in.job.memory = read_size(in.node); }},
@@ -299,6 +311,12 @@ void check_seed_given_once(const std::vector<Node>& fields) {
 
 void apply_job_key(Job& job, const Node& field, const PathContext& paths) {
   const auto* const key = std::ranges::find(job_keys, field.key, &JobKey::name);
+  if (field.key == "program" || field.key == "method" || field.key == "parameters") {
+    throw error_at(
+        field.place(),
+        fmt::format("unknown key '{}'; a sweep's file has it, and goes to `jobctl sweep`",
+                    field.key));
+  }
   if (key == job_keys.end()) {
     Strings known;
     std::ranges::for_each(job_keys, [&](const JobKey& each) { known.emplace_back(each.name); });

@@ -254,8 +254,9 @@ class RunBuilder {
   // What the command passes is the run's seed, whatever the job asks for.
   void check_seed() {
     const auto passed = parse_integer(value_of(run_.params, "seed"));
-    const bool reads_variable = std::ranges::any_of(
-        filled_.command, [](const std::string& word) { return contains(word, "JOBCTL_SEED"); });
+    const bool reads_variable = std::ranges::any_of(filled_.command, [](const std::string& word) {
+      return contains(word, "JOBCTL_SEED") || word.ends_with("jobctl-train");
+    });
     if (run_.seed && passed && passed != run_.seed) {
       warnings_.push_back(
           fmt::format("the command fixes the seed at {}, so the job's seeds have no effect; write "

@@ -5,6 +5,7 @@
 
 #include "config/document.hpp"
 #include "config/values.hpp"
+#include "config/word_lists.hpp"
 
 namespace jobctl::config {
 namespace {
@@ -45,7 +46,7 @@ std::string read_card(const Node& node) {
 
 std::optional<Strings> read_cards(const Node& node) {
   const std::string word = to_lower(node.text);
-  if (word == "all" || word == "none") {
+  if (is_one_of(word, "all none no off false")) {
     return word == "all" ? std::nullopt : std::optional(Strings());
   }
   if (parse_integer(word)) {
@@ -192,6 +193,13 @@ Settings load_settings(const fs::path& file) {
     return settings;
   }
   for (const Node& field : read_fields(read_yaml_file(file, file))) {
+    if (is_one_of(field.key, "slots gpus memory share_busy_gpus max_running local")) {
+      throw error_at(
+          field.place(),
+          fmt::format(
+              "unknown key '{}' at the top; write it as in `providers: {{local: {{slots: 4}}}}`",
+              field.key));
+    }
     check_key_known(field, {"runs_dir", "min_free", "python_hook", "providers"});
     if (field.is_null()) {
       continue;

@@ -94,9 +94,10 @@ void print_plan(const Json& plan) {
   table.add_fact("lr scaling", lr_scaling_text(member(plan, "lr_scaling")));
   table.add_fact("seed", exact_text(plan.at("seed")));
   table.add_fact("provider", brief_text(plan.at("providers")));
-  for (const char* key : {"gpus", "cpus", "memory", "env", "secrets", "after", "from", "timeout"}) {
+  for (const char* key : {"gpus", "cpus", "memory", "env", "secrets", "after", "from"}) {
     table.add_fact(key, brief_text(member(job, key)));
   }
+  table.add_fact("timeout", duration_text(member(job, "timeout")));
   table.add_fact("workdir",
                  exact_text(plan.at("workdir")) + (job.contains("in_place") ? " (in place)" : ""));
   if (snapshot.is_object() && !job.contains("in_place")) {

@@ -120,7 +120,9 @@ int steer_sweep(const Arguments& arguments, const std::string& verb) {
   const Json sweep = verb == "retry" ? client.post_once(path, {{"env", current_environment()}})
                                      : client.post(path, Json::object());
   const std::string id = sweep.at("id");
-  if (verb == "retry") {
+  if (verb == "retry" && sweep.at("retried") == 0) {
+    tell(fmt::format("sweep {} has no failed trial", id));
+  } else if (verb == "retry") {
     tell(fmt::format("sweep {} runs {} again", id,
                      count_of(sweep.at("retried").get<size_t>(), "failed trial")));
   } else if (verb != "cancel" && !sweep.at("ended_at").is_null()) {

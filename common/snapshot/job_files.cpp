@@ -44,11 +44,11 @@ StringMap json_fields(std::string_view text) {
 
 bool is_job_file_key(std::string_view key) {
   constexpr auto keys = std::to_array<std::string_view>(
-      {"name",    "group",      "command",  "setup",    "workdir",     "params",
-       "seed",    "seeds",      "data",     "outputs",  "checkpoints", "from",
-       "env",     "secrets",    "provider", "gpus",     "cpus",        "memory",
-       "nodes",   "image",      "spot",     "priority", "after",       "retries",
-       "timeout", "kill_grace", "metrics",  "in_place", "python_hook", "machine"});
+      {"name",        "group",   "command",   "setup",       "workdir",    "params",  "seed",
+       "seeds",       "data",    "outputs",   "checkpoints", "from",       "env",     "secrets",
+       "provider",    "gpus",    "cpus",      "memory",      "nodes",      "image",   "spot",
+       "priority",    "after",   "retries",   "timeout",     "kill_grace", "metrics", "in_place",
+       "python_hook", "machine", "lr_scaling"});
   return std::ranges::count(keys, key) > 0 || key.starts_with("x_");
 }
 

@@ -46,7 +46,8 @@ void PluginClient::start() {
   if (!program) {
     throw bad_input(
         "the provider '{}' is of type '{}', but there is no program {} in {} or on the daemon's "
-        "PATH; install it there, or run `jobctl daemon stop` if your PATH has changed",
+        "PATH. jobctl's own types are gcp (Vertex AI), azure, colab, jupyter, ssh and slurm; for "
+        "another, install it there, or run `jobctl daemon stop` if your PATH has changed",
         site_.name, site_.type, name, host_.programs.native());
   }
   const protocol::Hello hello{.name = site_.name,

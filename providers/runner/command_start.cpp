@@ -25,7 +25,9 @@ std::string hint_for_missing(const Command& command) {
   const std::string& name = command.argv[0];
   std::error_code error;
   if (!contains(name, "/") && fs::is_regular_file(command.cwd / name, error)) {
-    return fmt::format("to run the file in the working folder, write ./{}", name);
+    const bool is_executable = ::access((command.cwd / name).c_str(), X_OK) == 0;
+    return fmt::format("to run the file in the working folder, write {}{}",
+                       name.ends_with(".py") && !is_executable ? "python3 " : "./", name);
   }
   if (command.argv.size() == 1 && contains(name, " ")) {
     return "give each argument as a word of its own, or use sh -c";

@@ -113,6 +113,9 @@ FitCheck::Verdict FitCheck::judge(const config::Job& job, const config::Prepared
 Fit FitCheck::expect_to_fit(const config::Job& job, const config::PreparedRun& run) {
   const Strings names = config::providers_of(job);
   Fit fit;
+  if (!job.image.empty() && names == Strings{std::string(config::local_provider)}) {
+    fit.warnings.emplace_back("a local job runs in your environment, so `image` is not used");
+  }
   std::string_view key;
   Strings refusals;
   for (const std::string& provider : names) {

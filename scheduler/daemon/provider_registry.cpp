@@ -55,7 +55,11 @@ void ProviderRegistry::reload() {
   settings_text_ = std::move(text);
   try {
     config::Settings loaded = config::load_settings(settings_file_);
-    make_folder(home_.runs_dir(loaded.runs_dir));
+    try {
+      make_folder(home_.runs_dir(loaded.runs_dir));
+    } catch (const Error& error) {
+      throw failure("{}; set another runs_dir in {}", error.what(), settings_file_.native());
+    }
     settings_error_.clear();
     if (!std::exchange(has_good_settings_, true) || loaded != *settings_) {
       apply(std::move(loaded));

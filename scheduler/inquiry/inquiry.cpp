@@ -66,6 +66,13 @@ explain::Explanation explain_runs(daemon::Daemon& served, const std::string& a,
     return explain::explain_run(first.facts);
   }
   Gathered second = gather_record(served, *b);
+  if (const std::string& original = first.spec.rerun_of;
+      first.row.id == second.row.id && !original.empty()) {
+    throw bad_input(
+        "'{0}' and '{1}' are the same run, a rerun that has taken its original's name; "
+        "`jobctl explain {2} {3}` compares the two",
+        a, *b, original, first.row.id);
+  }
   if (first.row.id == second.row.id) {
     throw bad_input("'{}' and '{}' are the same run; `jobctl explain {}` looks at it alone", a, *b,
                     first.row.id);

@@ -229,6 +229,14 @@ int64_t count_runs(Database& database, const RunFilter& filter) {
 
 void expect_group(Database& database, const std::string& group) {
   if (list_runs(database, {.group = group, .limit = 1}).empty()) {
+    if (Query sweep = database.query("SELECT grp FROM sweeps WHERE ?1 IN (id, name, 'last') AND "
+                                     "grp != ?1 ORDER BY rowid DESC",
+                                     group);
+        sweep.next()) {
+      throw not_found(
+          "no run is in the group '{}'; the sweep that goes by that name has the group {}", group,
+          sweep.view(0));
+    }
     const Strings groups =
         text_column(database.query("SELECT DISTINCT grp FROM runs WHERE grp != ''"));
     throw not_found("no run is in the group '{}'{}", group, did_you_mean(group, groups));

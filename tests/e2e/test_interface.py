@@ -104,3 +104,25 @@ def test_the_api_refuses_bad_requests_and_serves_no_file_outside_a_run(user):
     for body in ("{", "[]", {"jobs": []}, {"jobs": [3], "cwd": "/"}, {"cwd": "/", "env": [1]}):
         status, answer = request(user, "POST", "/api/v1/runs", body)
         assert (status, list(answer)) == (400, ["error"])
+
+
+def test_likely_mistakes_get_their_own_hint(user):
+    user.write("train.py", "print('loss=1')")
+    user.write("sweep.yaml", "{program: train.py, method: grid, parameters: {n: {values: [1]}}}")
+    assert "goes to `jobctl sweep`" in user.refused("submit", "sweep.yaml")
+    ended = user.run("submit", "--wait", "--", "train.py", status=127)
+    assert "write python3 train.py" in ended.stderr
+    assert "`image` is not used" in user.run("submit", "--image", "x", "--", "true").stderr
+    planned = user.run("submit", "--dry-run", "--seeds", 2, "--timeout", "2h", "--", "jobctl-train")
+    assert "2h00m" in planned.stdout and "{seed}" not in planned.stderr
+
+    first = user.finished("true", "--name", "first")
+    again = user.run("rerun", first).stdout.strip()
+    assert f"`jobctl explain {first} {again}`" in user.refused("explain", "first", "last")
+    sweep = user.run("sweep", "sweep.yaml", "--name", "search").stdout.strip()
+    assert f"has the group {sweep}" in user.refused("wait", "--group", "search")
+
+    user.configure("slots: 4\n")
+    assert "providers: {local: {slots: 4}}" in user.refused("submit", "--", "true")
+    user.configure("runs_dir: /proc/runs\n")
+    assert "set another runs_dir" in user.refused("submit", "--", "true")

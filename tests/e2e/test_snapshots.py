@@ -235,3 +235,13 @@ def test_data_that_an_earlier_job_did_not_make_stops_the_run_before_it_starts(us
     prepare = user.shell("mkdir prepared")
     run = user.finished("ls {d}", "--after", prepare, "--data", "d=prepared", status=1)
     assert user.show(run)["reason"].startswith("not started: the data 'd'")
+
+
+def test_no_key_makes_a_job_file_count_as_code(user):
+    user.write("train.py", "")
+    code = user.json("submit", "--dry-run", "--", "true")["plans"][0]["code"]["hash"]
+    refusal = user.refused("submit", user.write("job.yaml", "zzzzzzzz: 1"))
+    keys = set(refusal.partition("the keys are ")[2].strip().split(", ")) - {"command"}
+    assert len(keys) > 25
+    user.write("job.yaml", "command: python3 train.py\n" + "".join(f"{key}:\n" for key in keys))
+    assert user.json("submit", "--dry-run", "--", "true")["plans"][0]["code"]["hash"] == code

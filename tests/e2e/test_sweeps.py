@@ -162,7 +162,7 @@ def test_retry_reruns_only_the_failed_trials_of_a_sweep_that_has_ended(user):
     shown = user.json("sweep", "retry", sweep, "--wait", env={"FIXED": "1"})
     assert [trial["tries"] for trial in shown["trials"][:4]] == [2, 1, 1, 1]
     assert (shown["winner"]["params"]["x"], shown["winner"]["n"]) == ("1", 2)
-    assert "0 failed trials" in user.run("sweep", "retry", sweep).stderr
+    assert "has no failed trial" in user.run("sweep", "retry", sweep).stderr
     eventually(lambda: not user.private_files_in_use())
 
 
