@@ -6,7 +6,7 @@ if(JOBCTL_FUZZ)
   file(GLOB readers ${PROJECT_SOURCE_DIR}/scheduler/imports/*.cpp)
   list(FILTER readers EXCLUDE REGEX "/(drafts|import_log)\\.cpp$")
   add_library(fuzz_imports OBJECT ${readers})
-  target_link_libraries(fuzz_imports PRIVATE jobctl_metrics)
+  target_link_libraries(fuzz_imports PRIVATE jobctl_metrics jobctl_fingerprint)
   add_executable(fuzzer fuzzer.cpp ${targets} ../support/scratch.cpp
                  ${PROJECT_SOURCE_DIR}/scheduler/handover/bundle.cpp
                  ${PROJECT_SOURCE_DIR}/trainer/training/safetensors.cpp)
