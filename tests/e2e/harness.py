@@ -12,6 +12,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("JOBCTL_TEST_BIN", ROOT / "build" / "bin"))
 PYTHON = "/usr/bin/python3"
+# Set by scripts/sanitize, and passed to every program.
+SANITIZER_OPTIONS = {
+    name: text for name, text in os.environ.items() if name.endswith("SAN_OPTIONS")
+}
 
 
 def eventually(condition, timeout=60):
@@ -62,7 +66,7 @@ class User:
             "JOBCTL_HOME": str(self.home),
             "JOBCTL_CONFIG": str(self.settings),
             "JOBCTL_LOCK_DIR": str(machine),
-            **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
+            **SANITIZER_OPTIONS,
         }
         self.gates = []
         self.providers = {}

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness import BIN, eventually, is_alive
+from harness import BIN, SANITIZER_OPTIONS, eventually, is_alive
 from test_shortages import small_disk  # noqa: F401
 from test_sweeps import numbers, outcome, start
 
@@ -48,6 +48,8 @@ def test_on_a_full_disk_submits_are_refused_and_no_acknowledged_run_is_lost(user
 @pytest.fixture
 def set_clock(user):
     """Starts a daemon whose wall clock is off by as many seconds as the test says."""
+    if SANITIZER_OPTIONS:
+        pytest.skip("libfaketime deadlocks in the sanitizers' allocator")
     (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
     offset = user.root / "offset"
 

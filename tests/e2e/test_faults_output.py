@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import eventually
+from harness import SANITIZER_OPTIONS, eventually
 
 MIB = 1 << 20
 
@@ -19,8 +19,7 @@ def growth(user):
         return int(re.search(r"VmHWM:\s+(\d+)", (process / "status").read_text())[1]) * 1024
 
     before = peak()
-    is_sanitized = any(name.endswith("SAN_OPTIONS") for name in user.env)  # these hoard memory
-    return lambda: 0 if is_sanitized else peak() - before
+    return lambda: 0 if SANITIZER_OPTIONS else peak() - before  # sanitizers hoard memory
 
 
 def test_a_flood_costs_no_memory_and_holds_up_no_other_job(user, growth):

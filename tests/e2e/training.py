@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import BIN
+from harness import BIN, SANITIZER_OPTIONS
 
 TRAIN = BIN / "jobctl-train"
 # Every kind of layer, and a batch that neither the shards nor the data's size divide.
@@ -29,7 +29,7 @@ ENVIRONMENT = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_oob_tcp_if_include": "lo",
-    **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
+    **SANITIZER_OPTIONS,
 }
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
 
