@@ -1,5 +1,7 @@
 // What reads whole files: the user's, a run folder's, a store's and the trainer's.
 
+#include <numeric>
+
 #include "common/base/json.hpp"
 #include "common/base/sha256.hpp"
 #include "common/mirror/parcel_list.hpp"
@@ -70,17 +72,36 @@ void read_store_objects(std::string_view input) {
   });
 }
 
-std::string bundle_of(const Strings& keys) {
-  handover::BundleWriter writer;
-  for (const std::string& key : keys) {
-    writer.add(key, "bytes");
-  }
-  return writer.finish();
+// Made here, since hardly a mutation of a tar file keeps its checksum.
+std::string tar_of(char type, std::string_view name, std::string_view content) {
+  constexpr size_t block = 512;
+  std::string tar(block, '\0');
+  const auto put = [&](size_t at, std::string_view text) { tar.replace(at, text.size(), text); };
+  put(0, name.substr(0, 100));
+  put(124, fmt::format("{:011o}", content.size()));
+  put(148, std::string(8, ' ') + type);
+  put(148, fmt::format("{:06o}",
+                       std::accumulate(tar.begin(), tar.end(), 0U,
+                                       [](unsigned sum, unsigned char c) { return sum + c; })));
+  tar += content;
+  tar.resize((tar.size() / block + 3) * block);
+  return tar;
 }
 
+// "TYPE NAME\nCONTENT"
 void read_bundle(std::string_view input) {
   const fs::path folder = scratch_folder() / "unpacked";
-  may_refuse([&] { handover::unpack_bundle(as_file(input), folder); });
+  const size_t line_end = std::min(input.find('\n'), input.size());
+  if (line_end < 2) {
+    return;
+  }
+  const std::string name(input.substr(2, line_end - 2));
+  const std::string_view content = input.substr(line_end);
+  may_refuse([&] { handover::unpack_bundle(as_file(tar_of(input[0], name, content)), folder); });
+  if (input[0] == '0' && name == "v1/attempts/a/order.json") {
+    expect(try_read_file(folder / name) == content, "a plain file is unpacked whole");
+  }
+  expect(!fs::exists(scratch_folder() / "outside"), "nothing is written outside the folder");
   remove_tree(folder);
 }
 
@@ -148,7 +169,7 @@ std::vector<Target> file_targets() {
 {"time":3,"type":"result","outcome":"failed","exit_code":1,"duration":1.5,"usage":{}}
 )"}},
       {"store", read_store_objects, sample_store_objects()},
-      {"bundle", read_bundle, {bundle_of({"v1/attempts/a/order.json", "v1/b"})}},
+      {"bundle", read_bundle, {"0 v1/attempts/a/order.json\n{}", "0 ../outside\n", "2 v1/link\n"}},
       {"array",
        read_array,
        {"\0\0\x08\x02\0\0\0\x02\0\0\0\x02wxyz"s, "\0\0\x0d\x01\0\0\0\x01\x3f\0\0\0"s,
