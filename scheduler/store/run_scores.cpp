@@ -60,8 +60,10 @@ void RunScores::Kept::update(Database& database) {
     read_scores(database, scoring, RunScope::of_keys(keys), newly_settled, still_unfinished);
     rest = rest.subspan(keys.size());
   }
-  const auto added = settled.insert(settled.end(), newly_settled.begin(), newly_settled.end());
-  std::ranges::inplace_merge(settled, added, {}, &analysis::RunScore::run);
+  settled.insert(settled.end(), newly_settled.begin(), newly_settled.end());
+  if (!std::ranges::is_sorted(settled, {}, &analysis::RunScore::run)) {
+    std::ranges::sort(settled, {}, &analysis::RunScore::run);
+  }
   unfinished = std::move(still_unfinished);
   tally = present;
 }
