@@ -118,7 +118,7 @@ TEST_CASE_METHOD(Stored, "a shortlist ranks as all runs do, while runs come, end
     run.state = dice() % 8 == 0 ? core::State::failed : core::State::succeeded;
     const auto configuration = dice() % 12;
     Chunk chunk;
-    chunk.add({0, now(), 1, static_cast<double>(configuration / 3 + dice() % 3)});
+    chunk.add({0, now(), 1, static_cast<double>(configuration % 4 + dice() % 3)});
     chunk.add(
         {1, now(), 2, dice() % 9 == 0 ? NAN : static_cast<double>(configuration + dice() % 4)});
     change([=](Database& database) {
