@@ -28,8 +28,11 @@ def eventually(condition, timeout=60):
 
 
 def is_alive(pid):
+    """A killed process has its sockets and locks until the last of its threads is gone."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        state, threads = fields[0], int(fields[17])
+        return state != "Z" or threads > 1
     except (FileNotFoundError, ProcessLookupError):
         return False
 
