@@ -9,6 +9,7 @@ import socket
 
 import pytest
 from harness import BIN, eventually, is_alive
+from hosts.processes import port_of, reserve_port
 from notebooks.gateway import Gateway
 from notebooks.jupyter import JupyterServer
 from plugin_driver import PluginDriver, PluginError
@@ -106,7 +107,9 @@ def test_each_mistake_in_the_set_up_gets_its_remedy(jupyter, gateway, drive):
         other.setblocking(False)
         with pytest.raises(BlockingIOError):
             other.accept()
-    assert "cannot reach" in drive(jupyter, url=elsewhere).call("describe")["unavailable"]
+    with reserve_port() as deaf:
+        nowhere = f"http://127.0.0.1:{port_of(deaf)}/"
+        assert "cannot reach" in drive(jupyter, url=nowhere).call("describe")["unavailable"]
 
 
 def test_the_websocket_goes_through_the_proxy_and_tls_as_requests_do(jupyter, gateway, drive):
@@ -136,7 +139,7 @@ def test_an_open_server_on_plain_http_works_and_an_idle_kernel_goes(tmp_path_fac
         eventually(lambda: server.api("kernels") == [])
         assert plugin.sizes("content/") == {"content/a": 5}
     finally:
-        server.switch_off()
+        server.__exit__()
 
 
 def test_an_upload_survives_lost_replies_damage_and_a_limit_on_its_size(jupyter, gateway, drive):
@@ -210,17 +213,22 @@ def test_an_upload_that_was_cut_off_is_unlisted_and_goes_on_from_there(jupyter, 
 def test_a_run_loses_nothing_to_any_fault_and_leaves_no_kernel(user, own_server, services):
     gateway = gateway_to(own_server, services, user.root)
     user.use(own_server, **gateway.settings)
-    gate = user.gate()
-    counting = f"i=0; until [ -e {gate.path} ]; do i=$((i + 1)); echo $i; sleep 0.05; done"
+    gate, ticks = user.gate(), user.root / "ticks"
+    step = f"echo >> {ticks}; i=$((i + 1)); echo $i; sleep 0.05"
+    counting = f"i=0; until [ -e {gate.path} ]; do {step}; done"
     run = user.shell(counting, "--provider", "cloud")
 
     def goes_on():
-        length = len(user.log(run))
-        eventually(lambda: len(user.log(run)) > length + 100)
+        """Until lines arrive that the job has yet to print."""
+        printed = ticks.stat().st_size
+        eventually(lambda: user.log(run).count("\n") > printed + 20)
+
+    def only(find):
+        """A kernel that is going, or a child that it has just forked, is there for a moment."""
+        return eventually(lambda: len(found := find()) == 1 and found)[0]
 
     def kill_kernel():
-        (kernel,) = own_server.kernel_pids()
-        os.kill(kernel, signal.SIGKILL)
+        os.kill(only(own_server.kernel_pids), signal.SIGKILL)
 
     def cull_kernel():
         (kernel,) = own_server.api("kernels")
@@ -235,7 +243,7 @@ def test_a_run_loses_nothing_to_any_fault_and_leaves_no_kernel(user, own_server,
     for fault in gateway.cut_all, kill_kernel, cull_kernel, restart_server, user.kill_daemon:
         fault()
         goes_on()
-        assert len(own_server.api("kernels")) == 1, fault
+        only(lambda: own_server.api("kernels"))
     gate.open()
     user.run("wait", run)
     lines = user.log(run).split()

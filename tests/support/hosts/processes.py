@@ -17,12 +17,16 @@ def missing_program(packages):
     return next((f"the package {package} is not installed" for package in absent), None)
 
 
-def free_ports(count):
-    probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    ports = [probe.getsockname()[1] for probe in probes]
-    for probe in probes:
-        probe.close()
-    return ports
+def reserve_port(address="127.0.0.1"):
+    """While this socket is open, its port is given to nobody else, but a server can name it."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind((address, 0))
+    return holder
+
+
+def port_of(holder):
+    return holder.getsockname()[1]
 
 
 def wait_until(condition, complaint, timeout=60):

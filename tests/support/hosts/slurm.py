@@ -11,8 +11,9 @@ from pathlib import Path
 
 from hosts.processes import (
     SYSTEM_PATH,
-    free_ports,
     missing_program,
+    port_of,
+    reserve_port,
     start_server,
     stop_server,
     wait_until,
@@ -25,6 +26,8 @@ CONFIG = """\
 ClusterName=test
 SlurmctldHost=localhost({address})
 SlurmctldPort={ports[0]}
+# A job's MASTER_PORT follows from its id, and other clusters share this machine.
+FirstJobId={ports[0]}
 SlurmUser=root
 AuthInfo=socket={folder}/munge.sock
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -74,7 +77,9 @@ class Daemons:
         self.running = {}
         atexit.register(self.close)
         (self.folder / "state").mkdir()
-        config = CONFIG.format(folder=self.folder, address=own_address(), ports=free_ports(3))
+        self.reservations = [reserve_port(own_address()) for _ in range(3)]
+        ports = list(map(port_of, self.reservations))
+        config = CONFIG.format(folder=self.folder, address=own_address(), ports=ports)
         (self.folder / "slurm.conf").write_text(config)
         for card in range(2):  # Slurm takes any device for a card
             (self.folder / f"gpu{card}").symlink_to(["/dev/null", "/dev/zero"][card])
@@ -121,6 +126,8 @@ class Daemons:
     def close(self):
         for name in reversed(list(self.running)):
             self.stop(name)
+        for reservation in self.reservations:
+            reservation.close()
         shutil.rmtree(self.folder, ignore_errors=True)
 
 

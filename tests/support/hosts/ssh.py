@@ -12,9 +12,10 @@ from pathlib import Path
 
 from hosts.processes import (
     SYSTEM_PATH,
-    free_ports,
     missing_program,
+    port_of,
     read_processes,
+    reserve_port,
     signal_all,
     start_server,
     stop_server,
@@ -54,7 +55,8 @@ class SshHost:
         (self.tools / "nvidia-smi").symlink_to(STAND_INS / "nvidia-smi")
         self.set_gpus([])
         self.set_login()
-        (self.port,) = free_ports(1)
+        self.reservation = reserve_port()
+        self.port = port_of(self.reservation)
         self.configure_client()
         self.start()
         return self
@@ -62,6 +64,7 @@ class SshHost:
     def __exit__(self, *_):
         self.stop()
         self.signal_everything(signal.SIGKILL)
+        self.reservation.close()
 
     def trust(self, public_key):
         self.known_hosts.write_text("box " + public_key.read_text())

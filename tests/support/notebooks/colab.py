@@ -70,7 +70,8 @@ class ColabService:
     def keepers(self):
         """The live processes that have called this service's command as a machine's keeper."""
         found = set()
-        for pid, ticket in map(json.loads, (self.folder / "callers").read_text().splitlines()):
+        *whole_lines, _ = (self.folder / "callers").read_text().split("\n")
+        for pid, ticket in map(json.loads, whole_lines):
             with suppress(OSError):
                 if Path(f"/proc/{pid}/cmdline").read_text().split("\0")[1:3] == ["--keep", ticket]:
                     found.add(pid)

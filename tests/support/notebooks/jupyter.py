@@ -4,12 +4,13 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import time
 import urllib.request
 from contextlib import suppress
 from pathlib import Path
+
+from hosts.processes import port_of, reserve_port
 
 from .processes import MARK, processes_on, switch_off
 
@@ -32,7 +33,8 @@ class JupyterServer:
         self.folder, self.root, self.tools = folder, folder / "root", folder / "tools"
         self.token = secrets.token_hex(24) if token is None else token
         self.env = {"LAB_TOKEN": self.token}
-        self.port = None
+        self.reservation = reserve_port()
+        self.port = port_of(self.reservation)
         for made in (self.root, self.tools, folder / "tmp"):
             made.mkdir()
         (self.tools / "nvidia-smi").symlink_to(NVIDIA_SMI)
@@ -72,16 +74,10 @@ class JupyterServer:
 
     def start(self, *options):
         """Again on the same port, if it has run before."""
-        for _ in range(3):  # another test may take the port first
-            if self.launch(options):
-                return
-            self.port = None
-        raise RuntimeError((self.folder / "log").read_text())
+        if not self.launch(options):
+            raise RuntimeError((self.folder / "log").read_text())
 
     def launch(self, options):
-        if not self.port:
-            with socket.create_server(("127.0.0.1", 0)) as probe:
-                self.port = probe.getsockname()[1]
         settings = {
             "ip": "127.0.0.1",
             "port": self.port,
@@ -132,3 +128,4 @@ class JupyterServer:
 
     def __exit__(self, *_):
         self.switch_off()
+        self.reservation.close()
