@@ -1,6 +1,7 @@
 """Command jobs, from launch to clean-up, with a shell script in the runner's place."""
 
 import math
+import time
 
 import pytest
 from harness import eventually
@@ -215,9 +216,9 @@ def test_200_jobs_stay_within_the_request_limits(azure):
 
 def test_a_budget_that_others_have_used_up_is_waited_for(azure):
     azure.enforce_limits, azure.limits["reads"] = True, (1, 0.5)
+    azure.on("get", before=lambda: azure.budgets.update(reads=(0, time.monotonic())))
     with start(azure) as plugin:
-        for _ in range(2):
-            assert poll(plugin, {"id": "run-1"})["phase"] == "missing"
+        assert poll(plugin, {"id": "run-1"})["phase"] == "missing"
     assert azure.throttled == 1
 
 

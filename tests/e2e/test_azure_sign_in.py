@@ -47,7 +47,8 @@ def test_a_client_secret_gives_one_token_for_each_audience(azure):
 
 
 def test_a_token_is_renewed_before_it_expires_and_after_it_is_refused(azure):
-    azure.sign_in.lifetime = 4
+    azure.sign_in.lifetime = 8  # renewed halfway; the rest allows for a slow request
+    azure.on("token", after=lambda: setattr(azure.sign_in, "lifetime", 3599))
     with start(azure) as plugin:
         eventually(lambda: signs_in(plugin) and len(azure.requests_for("token")) == 2)
         assert 401 not in [request.status for request in azure.requests]

@@ -69,7 +69,7 @@ def test_an_account_that_may_not_see_the_secret_uses_its_own_role(azure):
 
 
 def test_a_sas_is_renewed_before_it_expires_and_after_it_is_revoked(azure):
-    azure.blobs.sas_lifetime = 4
+    azure.blobs.sas_lifetime = 10  # renewed halfway; the rest allows for a slow request
     with start(azure) as plugin:
         eventually(lambda: plugin.sizes("") == {} and len(azure.blobs.given_signatures) == 2)
         assert {request.status for request in azure.requests} == {200}

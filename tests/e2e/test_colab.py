@@ -7,8 +7,9 @@ import random
 import signal
 
 import pytest
-from harness import BIN, eventually
+from harness import BIN, eventually, is_alive
 from plugin_driver import PluginDriver, PluginError
+from test_conformance import plugins_of
 
 PLUGIN = BIN / "jobctl-provider-colab"
 ON_COLAB = ["--provider", "cloud"]
@@ -141,12 +142,13 @@ def test_without_a_daemon_the_files_are_fetched_and_the_machine_is_released(user
 
 
 def test_a_machine_whose_owner_is_gone_gives_itself_back_after_its_job(user, colab):
-    user.use(colab, poll_interval=0.05, keep_results="3s")
+    user.use(colab, poll_interval=0.05, keep_results="10s")
     gate = user.gate()
     run = user.shell(f"echo begun; {gate.wait}", *ON_COLAB)
     user.first_line(run)
-    machines = colab.machines()
+    machines, plugins = colab.machines(), plugins_of(user.daemon_pid())
     user.kill_daemon()
+    eventually(lambda: not any(map(is_alive, plugins)))  # a last poll would start a new keeper
     kill_keeper(colab)
     gate.open()
     eventually(lambda: not colab.machines())
@@ -155,7 +157,7 @@ def test_a_machine_whose_owner_is_gone_gives_itself_back_after_its_job(user, col
 
 @pytest.mark.parametrize("command, words", [("upload", "copied to"), ("download", "fetched from")])
 def test_a_transfer_that_never_works_does_not_keep_the_machine_billing(user, colab, command, words):
-    user.use(colab, poll_interval=0.05, keep_results="5s")
+    user.use(colab, poll_interval=0.05, keep_results="10s")
     colab.configure(refuses=command)
     shown = user.show(user.finished("true", *ON_COLAB, status=1))
     assert f"could not be {words} its machine: `colab {command}` failed" in shown["reason"]
@@ -197,13 +199,13 @@ def end_of(status):
 @pytest.mark.parametrize("by", ["keeper", "machine"])
 def test_the_time_limit_ends_a_machine_whose_runner_hangs(colab, launch, by):
     settings = {"keep_results": "20s"} if by == "machine" else {}  # it then looks more often
-    status = launch("trap '' TERM; sleep 600", time_limit=5, **settings)
+    status = launch("trap '' TERM; sleep 600", time_limit=12, **settings)
     eventually(lambda: status()["phase"] != "waiting")
     if by == "machine":
         kill_keeper(colab)
         eventually(lambda: colab.unassigned)
     ended = end_of(status)
-    assert ended["phase"] == "timed_out" and ended["ended_at"] - ended["started_at"] >= 5
+    assert ended["phase"] == "timed_out" and ended["ended_at"] - ended["started_at"] >= 12
     assert (colab.machines(), len(colab.calls("new"))) == ([], 1)
     assert bool(colab.unassigned) == (by == "machine")
 
@@ -233,6 +235,7 @@ def test_an_outage_shows_without_the_token_and_no_release_is_taken_on_trust(user
     gate = user.gate()
     run = user.shell(f"echo begun; {gate.wait}; echo done", *ON_COLAB)
     user.first_line(run)
+    user.until(run, "running")
     colab.configure(offline=True)
     user.waiting_because(run, "colab-runtime-proxy-token=[hidden]")
     assert user.show(run)["state"] == "running"

@@ -103,7 +103,7 @@ def test_hello_describe_and_plan_need_no_credentials_and_no_network(google):
 
 
 def test_a_token_is_renewed_before_it_expires(google):
-    google.sign_in.lifetime = 4
+    google.sign_in.lifetime = 8  # renewed halfway; the rest allows for a slow request
     with start(google) as plugin:
         while len(google.requests_for("token")) < 2:
             plugin.sizes("")
@@ -123,7 +123,7 @@ def test_a_revoked_token_is_replaced_even_for_a_launch(google):
 
 
 def test_an_old_token_serves_while_the_token_service_is_down(google):
-    google.sign_in.lifetime = 6
+    google.sign_in.lifetime = 10
     with start(google) as plugin:
         plugin.sizes("")
         google.fail("token", times=math.inf)

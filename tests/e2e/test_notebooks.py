@@ -143,9 +143,11 @@ def test_what_notebooks_often_do_works_and_adds_no_metric_or_noise(user):
 
 
 def test_a_cancelled_notebook_keeps_what_it_has_done(user):
-    write_notebook(user, "train.ipynb", "import time; print('begun')", "time.sleep(600)")
+    write_notebook(
+        user, "train.ipynb", "import time; print('done')", "print('begun'); time.sleep(600)"
+    )
     run = user.submit("--", "train.ipynb")
-    user.first_line(run)
+    eventually(lambda: "begun" in user.log(run))
     user.run("cancel", "--wait", run)
     assert json.loads(fetched(user, run)["train.ipynb"])["cells"][0]["outputs"]
 

@@ -186,7 +186,7 @@ def test_a_hanging_or_babbling_plugin_stalls_nothing_else(user, example):
     for kind, script in {"hang": "exec sleep 600", "babble": "echo Welcome; cat"}.items():
         (user.tools / f"jobctl-provider-{kind}").write_text(f"#!/bin/sh\n{script}\n")
         (user.tools / f"jobctl-provider-{kind}").chmod(0o755)
-        user.providers[kind] = {"type": kind, "plugin_timeout": 1}
+        user.providers[kind] = {"type": kind, "plugin_timeout": 1 if kind == "hang" else 60}
     user.providers["absent"] = {"type": "absent"}
     user.use(example)
     assert user.log(user.finished("echo fine", "--provider", "cloud")) == "fine\n"

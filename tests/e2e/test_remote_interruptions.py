@@ -3,10 +3,12 @@
 from harness import eventually
 from test_conformance import FOREVER
 
-# Counts its starts in a checkpoint, and finishes at the given one.
+# Counts its starts in a checkpoint, and finishes at the given one. What it has saved, it has
+# printed.
 RESUMING = """
-cd "$JOBCTL_CHECKPOINT_DIR"; step=$(($(cat step 2>/dev/null || echo 0) + 1)); echo $step > step
-echo "step=$step loss=$step"; [ $step = {last} ] || while :; do sleep 0.1; done
+cd "$JOBCTL_CHECKPOINT_DIR"; step=$(($(cat step 2>/dev/null || echo 0) + 1))
+echo "step=$step loss=$step"; echo $step > step
+[ $step = {last} ] || while :; do sleep 0.1; done
 """
 
 

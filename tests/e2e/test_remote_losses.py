@@ -135,7 +135,7 @@ def test_a_waiting_job_is_cancelled_though_its_run_folder_is_gone(user, google):
     user.use(google)
     google.hold = True
     run = user.shell(FOREVER, "--provider", "cloud")
-    eventually(lambda: user.show(run)["attempts"][0]["job"])
+    eventually(lambda: any(attempt["job"] for attempt in user.show(run)["attempts"]))
     google.offline = True
     user.run("cancel", run)
     user.kill_daemon()

@@ -1,16 +1,18 @@
 """What `submit` does for a job that goes to another machine."""
 
+import math
 import os
 import pty
 import select
 import signal
 import subprocess
+import threading
 
 import pytest
 from harness import BIN, eventually
 
 
-def on_terminal(user, *arguments, answer=""):
+def on_terminal(user, *arguments, answer="", watch=lambda shown: None):
     """Gives the exit status, and all that a terminal would have been sent."""
     ours, theirs = pty.openpty()
     with subprocess.Popen(
@@ -23,8 +25,13 @@ def on_terminal(user, *arguments, answer=""):
     ) as process:
         os.write(ours, answer.encode())
         shown = b""
-        while select.select([ours], [], [], 0.05)[0] or process.poll() is None:
-            shown += os.read(ours, 4096) if select.select([ours], [], [], 0)[0] else b""
+        while True:
+            has_ended = process.poll() is not None  # first, so that its last words are read
+            if select.select([ours], [], [], 0.05)[0]:
+                shown += os.read(ours, 4096)
+                watch(shown)
+            elif has_ended:
+                break
     os.close(ours), os.close(theirs)
     return process.returncode, shown.decode()
 
@@ -87,16 +94,20 @@ def test_an_upload_above_a_gigabyte_asks_first(user, example):
 def test_a_terminal_shows_the_upload_and_an_interrupt_queues_nothing(user, google):
     user.use(google)
     submit = ["submit", "--provider", "cloud", "--", "true"]
+    killed, seen = threading.Event(), threading.Event()
+    google.on("upload", before=lambda: killed.wait(60))
     interrupted = user.start(*submit)
-    google.on(
-        "upload", before=lambda: (interrupted.send_signal(signal.SIGKILL), interrupted.wait())
-    )
+    eventually(lambda: google.requests_for("upload"))
+    interrupted.send_signal(signal.SIGKILL)
     interrupted.communicate()
+    killed.set()
     eventually(google.objects)
 
     user.write("new.txt", "new\n")
-    google.on("upload", before=lambda: select.select([], [], [], 1))
-    status, shown = on_terminal(user, *submit)
+    google.on("upload", before=lambda: seen.wait(30), times=math.inf)
+    status, shown = on_terminal(
+        user, *submit, watch=lambda shown: b"uploading to" in shown and seen.set()
+    )
     assert status == 0
     assert "uploading to cloud [" in shown
     assert len(user.json("list")) == 1
@@ -164,6 +175,7 @@ def test_local_cards_come_first_and_the_rest_overflows(user, google):
     runs = user.run("submit", *job, "--", "sh", "-c", gate.wait).stdout.split()
     assert [user.until(run, "running")["provider"] for run in runs[:2]] == ["local", "cloud"]
     user.waiting_because(runs[2], "max_running is 1")
+    eventually(lambda: (user.show(runs[1])["fingerprint"] or {}).get("gpus"))
     gate.open()
     user.run("wait", *runs)
     assert "T4" in user.show(runs[1])["fingerprint"]["gpus"][0]["name"]

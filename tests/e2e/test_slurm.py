@@ -194,10 +194,11 @@ def test_a_job_without_a_handle_is_found_and_cancelled(cluster, plugin):
 
 def test_a_forgotten_job_is_judged_by_sacct_then_by_its_own_file(cluster, plugin):
     driver = plugin()
-    good, bad, stopped = (job_of(driver, s) for s in ("true", "exit 3", "exec sleep 60"))
+    up = cluster.folder / "up"
+    good, bad, stopped = (job_of(driver, s) for s in ("true", "exit 3", f": > {up}; exec sleep 60"))
     numbers = [driver.call("launch", job=job)["handle"] for job in (good, bad, stopped)]
     until_phase(driver, stopped, "running")
-    eventually((cluster.dir / "jobs" / stopped["id"] / "started").exists)
+    eventually(up.exists)
     cluster.command("scancel", numbers[2])
     ends = ["COMPLETED", "FAILED", "CANCELLED"]
     eventually(lambda: [cluster.field(number, "State") for number in numbers] == ends)
@@ -232,6 +233,7 @@ def test_an_absent_controller_loses_no_job(cluster, user, on_cluster):
     gate = user.gate()
     run = user.shell(f"echo begun; {gate.wait}; echo more; {user.gate().wait}", *on_cluster)
     user.first_line(run)
+    user.until(run, "running")
     cluster.daemons.stop("controller")
     eventually(lambda: "controller does not answer" in user.run("show", run).stdout)
     gate.open()
@@ -250,6 +252,7 @@ def test_a_run_that_loses_its_node_resumes_without_a_retry(cluster, user, on_clu
     partition = "lenient" if event == "warning" else "main"
     run = user.shell(RESUMING, *on_cluster, "--machine", partition, "--nodes", nodes)
     node = user.first_line(run)
+    eventually(lambda: user.run("logs", run, "--rank", nodes - 1).stdout)
     eventually(lambda: list(user.home.glob("runs/*/checkpoints/state")))
     if event == "node failure":
         cluster.command("scontrol", "update", f"NodeName={node}", "State=DOWN", "Reason=test")
@@ -284,7 +287,8 @@ def test_two_ranks_meet_and_killing_one_ends_both(cluster, user, on_cluster, vic
     run = user.submit(*on_cluster, "--nodes", 2, "--", "/usr/bin/python3", "meet.py")
 
     def said(rank):
-        return user.run("logs", run, "--rank", rank).stdout.split()
+        log = user.run("logs", run, "--rank", rank).stdout
+        return log.endswith("\n") and log.split()
 
     user.first_line(run)
     ranks = [eventually(lambda rank=rank: said(rank)) for rank in (0, 1)]

@@ -166,7 +166,7 @@ def test_the_users_own_connection_serves_where_no_key_would(box, plugin, service
 def test_a_new_daemon_finds_the_agent_of_the_last_submit(box, user, on_box, services):
     socket = Path(services.enter_context(tempfile.TemporaryDirectory())) / "agent"
     services.callback(stop_server, start_server(["ssh-agent", "-Da", socket], box.folder / "agent"))
-    eventually(socket.exists)
+    eventually(lambda: "Agent pid" in (box.folder / "agent").read_text())  # it listens by then
     agent = {"SSH_AUTH_SOCK": str(socket)}
     subprocess.run(["ssh-add", "-q", box.key], env={**user.env, **agent}, check=True)
     box.key.unlink()
@@ -293,10 +293,11 @@ def test_a_pid_from_before_a_reboot_is_not_the_job(box, plugin):
 
 def test_what_a_killed_runner_leaves_is_ended(box, plugin):
     driver = plugin()
-    launch_script(driver, "JOBCTL_ATTEMPT=job-1 sh -c 'echo $$ > pid; kill -9 $PPID; sleep 60'; :")
+    job = "sleep 60 & echo $$ $! > pids; kill -9 $PPID; wait"
+    launch_script(driver, f"JOBCTL_ATTEMPT=job-1 sh -c '{job}'; :")
     eventually(lambda: status_of(driver)["phase"] == "missing")
     assert error_of(driver.call, "clean_up", job={"id": "job-1"}).kind == "transient"
-    eventually(lambda: not is_alive(int((box.home / "pid").read_text())))
+    eventually(lambda: not any(map(is_alive, (box.home / "pids").read_text().split())))
     driver.call("clean_up", job={"id": "job-1"})
     assert list((box.dir / "jobs").iterdir()) == []
 

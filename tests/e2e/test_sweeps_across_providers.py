@@ -77,6 +77,10 @@ def test_a_paid_sweep_must_have_an_end_and_keeps_to_its_budget(user, google):
 
     google.hold = True
     start(user, "echo loss=$x", numbers(9), **endless, budget={"cost": 10})
-    eventually(lambda: len(google.jobs) == len(user.json("list")) > 1)
-    limits = [float(job.body["jobSpec"]["scheduling"]["timeout"][:-1]) for job in google.jobs]
-    assert 9 < 4 * sum(limits) / 3600 <= 10
+
+    def worst_cost():
+        limits = (float(job.body["jobSpec"]["scheduling"]["timeout"][:-1]) for job in google.jobs)
+        return 4 * sum(limits) / 3600
+
+    eventually(lambda: worst_cost() > 9 and len(google.jobs) == len(user.json("list")) > 1)
+    assert worst_cost() <= 10
