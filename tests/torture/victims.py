@@ -42,6 +42,12 @@ class Process:
         return False
 
 
+def is_stopped(pid):
+    with suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "T"
+    return False
+
+
 def adopt_orphans():
     """So that a daemon, a runner and whatever they leave behind stay our descendants."""
     assert ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
@@ -51,7 +57,7 @@ def descendants():
     children = {}
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError, IndexError):
-            parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
+            parent = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1]
             children.setdefault(int(parent), []).append(int(pid))
     found, parents = [], [os.getpid()]
     for parent in parents:
@@ -66,6 +72,9 @@ def descendants():
 def choose(kind, chance):
     """One process of that kind; for "both runners", the two that watch over each other."""
     living = [process for process in descendants() if process.role]
+    # What a daemon or a plugin has just forked looks like it, and may be a runner when it is hit.
+    argv_of = {process.pid: process.argv for process in living}
+    living = [p for p in living if p.role == "runner" or argv_of.get(p.parent) != p.argv]
     if kind == "both runners":
         runners = {process.pid: process for process in living if process.role == "runner"}
         choices = [[runners[p.parent], p] for p in runners.values() if p.parent in runners]
