@@ -92,8 +92,9 @@ TEST_CASE_METHOD(RemoteHarness, "setup runs first") {
   SECTION("its variables and helpers stay, and its files are no artifacts") {
     launch.setup =
         "echo installing; echo tool > installed; export TOOL=t; (until [ -e $S/go ]; do sleep "
-        "0.01; done; echo helped) &";
-    CHECK(run_remotely("echo $TOOL; cat installed; touch $S/go").outcome == Outcome::succeeded);
+        "0.01; done; echo helped; touch $S/helped) &";
+    CHECK(run_remotely("echo $TOOL; cat installed; touch $S/go; await helped").outcome ==
+          Outcome::succeeded);
     CHECK(log() == "installing\nt\ntool\nhelped\n");
     CHECK(tree_size(folder.work()) == 0);
   }
@@ -201,12 +202,13 @@ TEST_CASE_METHOD(RemoteHarness, "a store that fails for a while loses nothing") 
   start_node();
   await_remote_log("one");
   const fs::path attempts = store / "attempts";
-  fs::rename(attempts, scratch / "away");
-  replace_file(attempts, "not a folder", Durability::process_crash);
+  const fs::path away = scratch.write("away", "not a folder");
+  // In one step, or the runner could make the folder again in between.
+  REQUIRE(::renameat2(AT_FDCWD, away.c_str(), AT_FDCWD, attempts.c_str(), RENAME_EXCHANGE) == 0);
   scratch.write("go", "");
   eventually([&] { return fs::exists(scratch / "done") && job_processes().empty(); });
   ::usleep(300'000);
-  ::renameat2(AT_FDCWD, (scratch / "away").c_str(), AT_FDCWD, attempts.c_str(), RENAME_EXCHANGE);
+  ::renameat2(AT_FDCWD, away.c_str(), AT_FDCWD, attempts.c_str(), RENAME_EXCHANGE);
   CHECK(finish_node().outcome == Outcome::succeeded);
   CHECK(log() == "one\ntwo\n");
   CHECK(checkpoint("c") == "c\n");
@@ -298,10 +300,10 @@ TEST_CASE_METHOD(RemoteHarness, "the runner works in a root that holds only busy
   launch.kill_grace = Seconds(0.5);
   const bool is_cancelled = GENERATE(false, true);
   stage(std::string(R"([ -e /proc ] || [ -e /dev ] || [ -e /tmp ] || sh train.sh; echo $TOOL
-                       cat {set}/a > {checkpoint_dir}/c; echo model > {output_dir}/model; )") +
+                       echo model > {output_dir}/model; cat {set}/a > {checkpoint_dir}/c; )") +
         (is_cancelled ? "trap '' TERM; sleep 300; true" : ""));
   const pid_t node = spawn(in_root({"/runner", "--store", "/store", "--order", keys.order()}));
-  eventually([&] { return collect().saved_checkpoint; });
+  eventually([&] { return collect().saved_checkpoint && checkpoint("c") == "A"; });
   if (is_cancelled) {
     write_file(store / keys.cancel_request(), "");
   }
