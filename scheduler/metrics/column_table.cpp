@@ -15,16 +15,17 @@ namespace {
 constexpr size_t most_columns = 200;
 constexpr size_t longest_heading = 4096;
 
-// Runs on every line, and gives up at the first value or sign.
+// A heading has no sign, and no word that begins with a digit.
 bool may_be_heading(std::string_view line) {
-  bool in_word = false;
-  for (const char c : line) {
-    if (c == ':' || c == '=' || (is_digit(c) && !in_word)) {
+  if (line.size() <= 3 || line.size() > longest_heading || has_any_of(line, ":=")) {
+    return false;
+  }
+  for (size_t at = has_digit(line) ? 0 : line.size(); at < line.size(); ++at) {
+    if (is_digit(line[at]) && (at == 0 || is_among(line[at - 1], " \t,;|"))) {
       return false;
     }
-    in_word = !is_among(c, " \t,;|");
   }
-  return line.size() > 3 && line.size() <= longest_heading;
+  return true;
 }
 
 // Every table has a column that counts, or one of results.
@@ -109,7 +110,10 @@ std::optional<Number> value_in(std::string_view cell, ColumnTable::State& state)
 }  // namespace
 
 bool ColumnTable::read(std::string_view message, std::string_view line, Reading& reading) {
-  if (!state.candidate.empty()) {
+  // Looking up each word of a sentence is slow, so it waits for a line that could go on a table.
+  if (!state.candidate.empty() &&
+      (has_digit(message.empty() ? line : message) || is_rule(message)) &&
+      has_title_word(state.candidate)) {
     if (adopt_candidate(message, line)) {
       return take_row(reading);
     }
@@ -138,13 +142,20 @@ bool ColumnTable::read(std::string_view message, std::string_view line, Reading&
              Counter::none;
     };
     if (counts(message) || !counts(state.candidate)) {
-      // The state is stored, and a log's other sentences must not outlive the log there.
-      state.candidate = has_title_word(message) ? message : "";
+      state.candidate = message;
     }
   } else {
     state.candidate.clear();
   }
   return false;
+}
+
+ColumnTable::State ColumnTable::state_to_store() const {
+  State stored = state;
+  if (!has_title_word(stored.candidate)) {
+    stored.candidate.clear();
+  }
+  return stored;
 }
 
 ColumnTable::Roles ColumnTable::roles_of(const Heading& heading) {
@@ -168,7 +179,7 @@ ColumnTable::Roles ColumnTable::roles_of(const Heading& heading) {
 }
 
 bool ColumnTable::adopt_candidate(std::string_view message, std::string_view line) {
-  if (std::ranges::none_of(message.empty() ? line : message, is_digit)) {
+  if (!has_digit(message.empty() ? line : message)) {
     return false;
   }
   for (const char parting : partings_in(trim(state.candidate))) {

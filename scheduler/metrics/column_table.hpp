@@ -31,6 +31,9 @@ class ColumnTable {
   // `line`, without what looked like prefixes.
   bool read(std::string_view message, std::string_view line, Reading& reading);
 
+  // A log's other sentences must not outlive the log in the database.
+  State state_to_store() const;
+
   State state;
 
  private:

@@ -28,8 +28,7 @@ struct Segment {
 std::optional<Segment> next_segment(std::string_view bytes, bool at_end) {
   constexpr size_t longest_segment = 64 << 10;
   const std::string_view window = bytes.substr(0, longest_segment);
-  const size_t end =
-      skip_while(window, 0, [](char c) { return c != '\n' && c != '\r' && c != '\b'; });
+  const size_t end = find_far(window, [](char c) { return is_among(c, "\n\r\b"); });
   if (end < window.size()) {
     return Segment{window.substr(0, end), end + 1, window[end] != '\n'};
   }
@@ -85,7 +84,7 @@ class LogParser final : public Parser {
             {"last_section", last_section_},
             {"over_text", over_text_},
             {"wiped", wiped_},
-            {"columns", columns_.state},
+            {"columns", columns_.state_to_store()},
             {"estimator_trains", estimator_trains_}};
   }
 

@@ -9,11 +9,8 @@ namespace {
 
 // Most chatter fails this test, and is spared the scanner.
 bool may_matter(std::string_view message) {
-  const auto is_telling = [](char c) {
-    return is_digit(c) || c == ':' || c == '=' || c == '(' || c == '{' || c == '-';
-  };
-  const std::string_view last_word = message.substr(message.rfind(' ') + 1);
-  return std::ranges::any_of(message, is_telling) || is_one_of(last_word, {"nan", "inf"});
+  return has_digit(message) || has_any_of(message, ":=({-") ||
+         is_one_of(message.substr(message.rfind(' ') + 1), {"nan", "inf"});
 }
 
 }  // namespace

@@ -56,6 +56,29 @@ constexpr size_t skip_while(std::string_view text, size_t at, Predicate matches)
   }
   return at;
 }
+// For long stretches: a block without an early exit becomes a few vector instructions.
+template <typename Predicate>
+constexpr size_t find_far(std::string_view text, Predicate matches) {
+  constexpr size_t block = 32;
+  size_t at = 0;
+  for (; at + block <= text.size(); at += block) {
+    unsigned char found = 0;
+    for (size_t i = 0; i < block; ++i) {
+      found |= static_cast<unsigned char>(matches(text[at + i]));
+    }
+    if (found != 0) {
+      break;
+    }
+  }
+  return skip_while(text, at, [&](char c) { return !matches(c); });
+}
+constexpr bool has_digit(std::string_view text) {
+  return find_far(text, [](char c) { return is_digit(c); }) < text.size();
+}
+// One memchr for each character; `find_first_of` calls one for each place.
+constexpr bool has_any_of(std::string_view text, std::string_view characters) {
+  return std::ranges::any_of(characters, [text](char c) { return text.find(c) != nowhere; });
+}
 constexpr size_t skip_blanks(std::string_view text, size_t at) {
   return skip_while(text, at, is_blank);
 }

@@ -1,3 +1,4 @@
+#include "common/base/json.hpp"
 #include "tests/scheduler/metrics/feeding.hpp"
 #include "tests/support/catch.hpp"
 
@@ -55,6 +56,16 @@ TEST_CASE("printed data and sentences are no tables") {
       "     precision    recall  f1-score   support\n\n  0   0.9   0.8   0.85   100\n");
   CAPTURE(text);
   CHECK(in_log(text).empty());
+}
+
+TEST_CASE("of the last line, the state keeps a heading and no other sentence") {
+  const auto state_after = [](std::string_view text) {
+    const auto parser = make_parser(record::StreamFormat::log, {}, nullptr);
+    parser->parse(text, false, [](const Point&) {});
+    return dump_json(parser->state());
+  };
+  CHECK_THAT(state_after("step  loss\n"), mentions("step  loss"));
+  CHECK_THAT(state_after("the patient is called Miller\n"), !mentions("Miller"));
 }
 
 }  // namespace jobctl::metrics::test
