@@ -51,7 +51,7 @@ Fd connect_or_start(const fs::path& home) {
   }
   const std::string_view reason = trim(start.errors);
   if (reason.empty() && !start.timed_out) {
-    throw http::Disconnected("it ended as soon as it had started");
+    throw http::Unheard("it ended as soon as it had started");
   }
   throw failure("the daemon did not start: {}", start.timed_out ? "it hangs" : reason);
 }
@@ -124,7 +124,8 @@ http::Response DaemonClient::send(http::Request request, int tries, const http::
       connection_.reset();
       // Only quick failures in a row count, so that a long wait outlasts any number of restarts.
       failures = SteadyClock::now() - sent_at > Seconds(5) ? 1 : failures + 1;
-      if (failures >= tries) {
+      const bool was_unheard = dynamic_cast<const http::Unheard*>(&lost) != nullptr;
+      if (failures >= (was_unheard ? tries_when_repeatable : tries)) {
         throw failure("the daemon went away ({}); {} may say why", lost.what(),
                       (home_ / "daemon.log").native());
       }

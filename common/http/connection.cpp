@@ -229,10 +229,15 @@ Response Connection::exchange(const Request& request, const BodySink& sink) {
   ErrorCode error;
   // A failed write is not the end: the server may have refused early, and said why.
   beast::write(wire_->stream, message, error);
+  const bool was_sent = !error;
 
   beast::response_parser<beast::buffer_body> parser;
   parser.body_limit(std::numeric_limits<uint64_t>::max());
   beast::read_header(wire_->stream, wire_->buffer, parser, error);
+  // A Unix socket is reset only if it is closed with unread bytes.
+  if (error && !parser.got_some() && (!was_sent || error == boost::asio::error::connection_reset)) {
+    throw Unheard(error.message());
+  }
   expect_connected(error);
   Response response{.status = static_cast<int>(parser.get().result_int())};
   for (const auto& field : parser.get()) {

@@ -15,6 +15,12 @@ class Disconnected : public Error {
   explicit Disconnected(const std::string& message) : Error(ErrorKind::failed, message) {}
 };
 
+// It went away before it had read the request, so that was not carried out.
+class Unheard : public Disconnected {
+ public:
+  using Disconnected::Disconnected;
+};
+
 // HTTP/1.1 over a connected socket, for either side. Calls block.
 class Connection {
  public:

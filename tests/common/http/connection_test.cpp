@@ -1,6 +1,7 @@
 #include "common/http/connection.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -59,6 +60,28 @@ TEST_CASE("an answer that is cut off is not taken for a whole one") {
   write_all(far.get(), "HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nshort");
   ::shutdown(far.get(), SHUT_WR);
   CHECK_THROWS_AS(Connection(std::move(near)).exchange({.path = {"x"}}), Disconnected);
+}
+
+TEST_CASE("a request is unheard only if the server went without reading it") {
+  auto [near, far] = connected_sockets();
+  const bool reads = GENERATE(false, true);
+  auto served = std::async([reads, socket = std::move(far)]() mutable {
+    pollfd input{socket.get(), POLLIN, 0};
+    ::poll(&input, 1, -1);
+    Connection server(std::move(socket));
+    if (reads) {
+      server.read_request();
+    }
+  });
+  std::optional<bool> was_unheard;
+  try {
+    Connection(std::move(near)).exchange({.method = "POST", .path = {"x"}, .body = "{}"});
+  } catch (const Unheard&) {
+    was_unheard = true;
+  } catch (const Disconnected&) {
+    was_unheard = false;
+  }
+  CHECK(was_unheard == !reads);
 }
 
 TEST_CASE("an error keeps its kind across the wire") {
