@@ -16,8 +16,9 @@ std::string state_sentence(const RunFacts& run) {
     return "";
   }
   if (run.is_active()) {
+    // A run's first metrics may be there while it still counts as starting.
     return fmt::format("{} has not {} yet.", run.label,
-                       run.state == "running" ? "ended" : "started");
+                       run.state == "queued" ? "started" : "ended");
   }
   const std::string text =
       fmt::format("{} {}{}{}", run.label, run.state == "failed" ? "" : "was ", run.state,

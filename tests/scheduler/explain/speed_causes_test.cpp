@@ -170,8 +170,11 @@ TEST_CASE_METHOD(TwoRuns, "a speed gap is split up") {
 
   b.state = "failed";
   CHECK_FALSE(explained().speed.value().differs);
-  b.state = "running";
-  CHECK_FALSE(explained().speed);
+  for (const char* state : {"starting", "running"}) {
+    b.state = state;
+    CHECK_FALSE(explained().speed);
+    CHECK(contains(explained().verdict, "B has not ended yet."));
+  }
 }
 
 }  // namespace jobctl::explain
