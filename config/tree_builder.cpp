@@ -93,6 +93,10 @@ Error TreeBuilder::error(int line, std::string_view problem) const {
   return make_node(Node::Kind::scalar, line).error(problem);
 }
 
+Error TreeBuilder::too_deep(int line) const {
+  return error(line, fmt::format("nested deeper than the limit of {} levels", max_document_depth));
+}
+
 Node TreeBuilder::finish() {
   root_.source = source_;
   return std::move(root_);
@@ -110,7 +114,7 @@ void TreeBuilder::count(const Node& node, size_t depth, int line) {
                             max_document_values, format_size(max_expanded_bytes)));
   }
   if (depth >= max_document_depth && !node.is_scalar()) {
-    throw error(line, fmt::format("nested deeper than the limit of {} levels", max_document_depth));
+    throw too_deep(line);
   }
   for (const Node& item : node.items) {
     count(item, depth + 1, line);

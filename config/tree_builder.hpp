@@ -25,6 +25,7 @@ class TreeBuilder {
   // The line of the key that awaits its value.
   std::optional<int> key_line() const;
   Error error(int line, std::string_view problem) const;
+  Error too_deep(int line) const;
   Node finish();
 
  private:

@@ -32,6 +32,33 @@ std::string with_plain_spaces(std::string_view line) {
   return plain.append(line);
 }
 
+// As after the commas of a pasted list, where one would make text of a number.
+std::string without_no_break_ends(std::string_view value) {
+  while (value.starts_with(no_break_space)) {
+    value = trim(value.substr(no_break_space.size()));
+  }
+  while (value.ends_with(no_break_space)) {
+    value = trim(value.substr(0, value.size() - no_break_space.size()));
+  }
+  return std::string(value);
+}
+
+// yaml-cpp reads up to a bracket's end before it reports the first one, which takes it seconds.
+// The brackets may be in quotes, so only a number that no command has counts.
+void refuse_endless_brackets(std::string_view text, const TreeBuilder& tree) {
+  constexpr int most_open = 10'000;
+  int open = 0;
+  int line = 1;
+  for (const char c : text) {
+    line += c == '\n' ? 1 : 0;
+    open += c == '[' || c == '{' ? 1 : 0;
+    open -= open > 0 && (c == ']' || c == '}') ? 1 : 0;
+    if (open > most_open) {
+      throw tree.too_deep(line);
+    }
+  }
+}
+
 // Without trailing spaces, and indented with spaces, which is all that YAML allows.
 std::string tidy_yaml_lines(std::string_view text, const TreeBuilder& tree) {
   std::string tidy;
@@ -83,7 +110,9 @@ class YamlEvents final : public YAML::EventHandler {
   }
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
-    tree_.scalar(value, tag == "!" || tag.ends_with(":str"), start_value(mark, tag), anchor);
+    const bool quoted = tag == "!" || tag.ends_with(":str");
+    tree_.scalar(quoted ? value : without_no_break_ends(value), quoted, start_value(mark, tag),
+                 anchor);
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
@@ -181,6 +210,7 @@ Node parse_yaml_document(std::string_view bytes, const std::string& source) {
   check_input_size(bytes.size(), source, max_document_bytes);
   TreeBuilder tree(source);
   const std::string text = tidy_yaml_lines(with_whole_characters(decode_text(bytes, source)), tree);
+  refuse_endless_brackets(text, tree);
   YamlEvents events(tree, text);
   try {
     std::istringstream stream(text);

@@ -62,6 +62,8 @@ std::string from_utf16(std::string_view bytes, size_t high_byte, const std::stri
   return text;
 }
 
+}  // namespace
+
 std::string from_utf8_or_windows(std::string_view bytes) {
   constexpr std::u16string_view windows_from_0x80 = u"€�‚ƒ„…†‡ˆ‰Š‹Œ�Ž��‘’“”•–—˜™š›œ�žŸ";
   std::string text;
@@ -79,8 +81,6 @@ std::string from_utf8_or_windows(std::string_view bytes) {
   }
   return text;
 }
-
-}  // namespace
 
 std::string to_utf8(std::string_view bytes, const std::string& source) {
   const auto high_byte = utf16_high_byte(bytes);

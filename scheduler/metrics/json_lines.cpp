@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "common/base/encoding.hpp"
 #include "common/base/json.hpp"
 #include "scheduler/metrics/formats.hpp"
 #include "scheduler/metrics/object_reader.hpp"
@@ -65,6 +66,9 @@ class JsonLinesParser final : public Parser {
  private:
   void parse_line(std::string_view line, const PointSink& sink) {
     line.remove_prefix(line.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    if (find_far(line, [](unsigned char c) { return c >= 0x80; }) < line.size()) {
+      line = decoded_ = from_utf8_or_windows(line);
+    }
     // Writers that share the file can leave several objects on a line.
     while (const auto length = reader_.read(line)) {
       report_object(sink);
@@ -101,6 +105,7 @@ class JsonLinesParser final : public Parser {
 
   RoleOfKey role_of_;
   bool in_long_line_;
+  std::string decoded_;
   ObjectReader reader_;
   std::vector<const ObjectReader::Member*> metrics_;
 };

@@ -129,6 +129,7 @@ TEST_CASE_METHOD(Project, "a job file reads the same however it was saved") {
       "---\nName:\tcafé \t\nPARAMS:  \n  lr:\xC2\xA0"
       "1e-4  \nIn-Place: Yes\n---\n");
   same("```yaml\nname: café\nparams: {lr: 1e-4}\nin_place: 1\n```\n");
+  same("name: café\nparams: [\u00a0lr=1e-4\u00a0]\nin_place: 1");
   same("x-base: &b {name: other, in_place: on}\n<<: *b\nname: café\nparams: [lr=1e-4]\n");
   const std::u16string wide = u"name: café\r\nparams: {lr: 1e-4}\r\nin_place: true # 🙂\r\n";
   same(as_utf16(u"\uFEFF" + wide, false));
@@ -171,6 +172,7 @@ TEST_CASE_METHOD(Project, "a bad job file is refused with its line") {
       {",", "not valid YAML"},
       {"name: &a [*a]", "an alias stands inside"},
       {"name: " + std::string(40, '[') + std::string(40, ']'), "limit of 32 levels"},
+      {std::string(max_document_bytes, '['), "limit of 32 levels"},
       {std::string(max_document_bytes + 1, '#'), "limit of 1.0 MiB"},
   };
   for (const auto& each : cases) {

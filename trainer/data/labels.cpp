@@ -85,6 +85,55 @@ void refuse_stray_names(const LabelTexts& labels, const Strings& names) {
   }
 }
 
+bool is_combining_accent(std::string_view letter) {
+  return letter >= "\u0300" && letter <= "\u036F";
+}
+
+bool is_accented_latin(std::string_view letter) {
+  return (letter >= "\u00C0" && letter <= "\u024F") || (letter >= "\u1E00" && letter <= "\u1EFF");
+}
+
+struct Outline {
+  std::string text;  // with a NUL for each Latin letter that has an accent
+  bool has_combining_accent = false;
+};
+
+Outline outline_of(std::string_view name) {
+  Outline outline;
+  for (size_t length = 0; !name.empty(); name.remove_prefix(length)) {
+    length = std::max<size_t>(utf8_length(name), 1);
+    const std::string_view letter = name.substr(0, length);
+    if (is_combining_accent(letter) && !outline.text.empty()) {
+      outline.text.back() = '\0';
+      outline.has_combining_accent = true;
+    } else {
+      outline.text += is_accented_latin(letter) ? std::string_view("\0", 1) : letter;
+    }
+  }
+  return outline;
+}
+
+// macOS writes an é in a file's name as an e and an accent, and other systems as one character.
+void refuse_mixed_accents(const LabelTexts& labels, const Strings& names) {
+  std::map<std::string, std::string_view> composed;
+  for (const std::string& name : names) {
+    if (const Outline outline = outline_of(name); !outline.has_combining_accent) {
+      composed.emplace(outline.text, name);
+    }
+  }
+  for (const std::string& name : names) {
+    const Outline outline = outline_of(name);
+    if (const auto twin = composed.find(outline.text);
+        outline.has_combining_accent && twin != composed.end()) {
+      const auto index = std::ranges::find(labels.texts, name) - labels.texts.begin();
+      throw bad_input(
+          "{}: the label '{}' has its accent as a character of its own, unlike '{}'; save all "
+          "labels in one Unicode form, such as NFC, or pass --classes {}",
+          labels.place(static_cast<size_t>(index)), name, twin->second, names.size());
+    }
+  }
+}
+
 }  // namespace
 
 std::string LabelTexts::place(size_t index) const {
@@ -97,6 +146,7 @@ Classes::Classes(const LabelTexts& labels, std::optional<int> count) {
   if (are_names(labels.texts)) {
     names_.assign(distinct.begin(), distinct.end());
     if (!count) {
+      refuse_mixed_accents(labels, names_);
       refuse_stray_names(labels, names_);
     }
     count_ = count.value_or(static_cast<int>(names_.size()));

@@ -82,6 +82,7 @@ TEST_CASE("the metrics file is taken at its word") {
       "epoch@2=2; x@2=inf");
   CHECK(in_metrics_file("{\"caf\\u00e9\":1}{\"b\":2}\r\nnonsense\n{\"cut\": 1, \"o\n\n{\"c\":3}") ==
         "café=1; b=2; c=3");
+  CHECK(in_metrics_file("{\"pr\xE9vu\": 1}\n{\"prévu\": 2}") == "prévu=1; prévu=2");
   const auto points = feed({StreamFormat::json_lines, R"({"timestamp": 12.5, "a": 1})"}, 1);
   REQUIRE(describe(points) == "a=1");
   CHECK(points[0].time == Timestamp(Seconds(12.5)));

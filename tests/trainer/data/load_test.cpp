@@ -118,6 +118,17 @@ TEST_CASE("a misspelt name does not become a class, unless --classes counts it")
   CHECK(loaded({.data = file, .classes = 3}).classes == 3);
 }
 
+TEST_CASE("a name in two Unicode forms does not become two classes") {
+  const test::Scratch folder;
+  const auto table = [&](const std::string& one, const std::string& other) {
+    return folder.write("t.csv", fmt::format("a,label\n1,{0}\n2,{1}\n3,{0}\n4,{1}\n", one, other));
+  };
+  CHECK_THROWS_WITH(loaded({.data = table("caf\u00e9", "cafe\u0301")}),
+                    mentions("t.csv:3:") && mentions("one Unicode form"));
+  CHECK(loaded({.data = table("cafe", "cafe\u0301")}).classes == 2);
+  CHECK(loaded({.data = table("\u043a\u043e\u0442", "\u043a\u043e\u0438\u0306")}).classes == 2);
+}
+
 TEST_CASE("a label that is no class is refused with its line") {
   const test::Scratch folder;
   const std::string label = GENERATE("-1", "1.5", "Total", "900");
