@@ -18,8 +18,13 @@ def fitted(user, rate, then="", **more):
     return fit(user, rate, then, "--wait", **more)
 
 
+def on_results(answer):
+    """A busy machine may slow either run, and that gets findings of its own."""
+    return [finding for finding in answer["findings"] if finding["affects"] != "speed"]
+
+
 def causes(answer):
-    return [finding["cause"] for finding in answer["findings"]]
+    return [finding["cause"] for finding in on_results(answer)]
 
 
 def unknown(answer):
@@ -71,6 +76,7 @@ def test_an_edit_while_an_in_place_run_was_queued(user):
 def test_a_run_that_still_runs_is_compared_so_far(user):
     gate = user.gate()
     a, b = fitted(user, 1), fit(user, 1, gate.wait)
+    user.until(b, "running")
     eventually(lambda: "val_acc" in user.show(b)["metrics"])
     assert "B has not ended yet. The results agree so far." in words(user, a, b)
     assert user.json("explain", a, b)["speed"] is None
@@ -96,16 +102,25 @@ def test_what_a_log_does_not_tell_is_unknown_and_not_equal(user):
     a = fitted(user, 1)
     b = user.run("import", user.write("other.log", user.log(fitted(user, 2)))).stdout.strip()
     answer = user.json("explain", a, b)
-    assert [(f["cause"], f["confidence"]) for f in answer["findings"]] == [("noise", "possible")]
+    assert [(f["cause"], f["confidence"]) for f in on_results(answer)] == [("noise", "possible")]
     assert unknown(answer)["packages"] == unknown(answer)["gpus"] == [b]
     assert "packages of B: run `pip freeze` there" in words(user, a, b)
 
 
 def test_time_is_split_into_queue_start_up_and_training(user):
-    steps = "for step in 1 2 3 4 5 6; do sleep 0.2; echo step=$step loss=1; done"
+    steps = "sleep 1; seq -f 'step=%.0f loss=1' 2 30"
     user.configure(slots=1)
-    slow = user.shell(f"sleep 4; {steps}")
-    behind = user.finished(steps)
+    # The daemon stamps a point when it reads it, so the job waits for that.
+    started, first_point_read = user.gate(), user.gate()
+    slow = user.shell(
+        f"{started.wait}; sleep 4; echo step=1 loss=1; {first_point_read.wait}; {steps}"
+    )
+    behind = user.shell(f"echo step=1 loss=1; {steps}")
+    user.until(slow, "running")
+    started.open()
+    eventually(lambda: user.show(slow)["metrics"])
+    first_point_read.open()
+    user.run("wait", behind)
     speed = user.json("explain", slow, behind)["speed"]
     # A busy machine can only make these longer.
     assert speed["a"]["startup"] > 3

@@ -14,9 +14,11 @@ def run_example(user, name):
 
 
 def likely(user, *runs):
-    """The likely findings by cause, most probable first."""
+    """The likely findings on results, most probable first. Those on speed vary with the load."""
     findings = user.json("explain", *runs)["findings"]
-    return {f["cause"]: f for f in findings if f["confidence"] == "likely"}
+    return {
+        f["cause"]: f for f in findings if f["confidence"] == "likely" and f["affects"] != "speed"
+    }
 
 
 def test_a_framework_that_counts_each_update_twice(user):

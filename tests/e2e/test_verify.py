@@ -7,6 +7,7 @@ import signal
 
 import pytest
 from harness import eventually
+from test_explain import on_results
 from test_remote_submit import on_terminal
 
 # It reads settings of all kinds, and only the test's own line gives some of them an effect.
@@ -252,7 +253,7 @@ def test_a_gap_within_the_spread_is_noise(user):
     answer, verification = verify(user, *noisy(user, 0), "--repeats", "5")
     assert [run["swapped"] for run in verification["experiments"]] == [[]] * 5
     assert confirmed(answer) == ["noise"] == [answer["findings"][0]["cause"]]
-    assert {finding["confidence"] for finding in answer["findings"][1:]} == {"possible"}
+    assert {finding["confidence"] for finding in on_results(answer)[1:]} == {"possible"}
 
 
 def test_a_cause_is_found_in_a_noisy_job(user):
@@ -268,7 +269,7 @@ def test_it_says_so_when_nothing_explains_the_gap(user):
     )
     answer = user.json("explain", a, b)
     assert len(keys_with(answer["verification"], "cleared")) == 7
-    assert answer["findings"] == []
+    assert on_results(answer) == []
 
 
 def test_a_swap_that_fails_is_neither_blamed_nor_cleared(user):
@@ -415,6 +416,7 @@ def test_what_cannot_be_verified_is_refused(user):
     assert experiments(user, a, b) == []
 
     expect_cause(user, a, b, "param lr", "params", env=secret)
+    eventually(lambda: len(user.private_files_in_use()) == 1)  # that of the running job
     assert user.files_holding(secret["HF_TOKEN"]) == []
     assert verify(user, a, run_a(user), "--metric", "loss")[1]["outcome"] == "no_gap"
 
