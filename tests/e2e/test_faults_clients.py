@@ -55,7 +55,7 @@ def test_clients_that_vanish_while_they_wait_give_up_their_places(user):
 def test_a_client_that_vanishes_amid_a_request_or_an_answer_harms_nothing(user):
     pid, gate = user.daemon_pid(), user.gate()
     run = user.shell(f"yes {'.' * 999} | head -c 4000000; touch printed; {gate.wait}")
-    eventually(Path(user.show(run)["folder"], "attempt-1/work/project/printed").exists)
+    eventually(Path(user.until(run, "running")["folder"], "attempt-1/work/project/printed").exists)
     jobs = json.dumps({"jobs": [{"command": "true"}], "cwd": str(user.project), "env": user.env})
     send(user, "POST /api/v1/ru").close()
     send(user, request("POST", "runs", jobs, length=len(jobs) + 1)).close()

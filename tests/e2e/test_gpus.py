@@ -1,5 +1,7 @@
+import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import PYTHON, eventually, is_alive
@@ -15,6 +17,13 @@ def stranger():
     with subprocess.Popen(["sleep", "600"], user=65534 if os.geteuid() == 0 else None) as process:
         yield process
         process.kill()
+
+
+def samples_of_card(user, run, uuid):
+    events = Path(user.until(run, "running")["folder"], "attempt-1", "events.jsonl").read_text()
+    whole_lines = events.rpartition("\n")[0].splitlines()
+    samples = [json.loads(line).get("values", {}) for line in whole_lines if line.strip()]
+    return [sample["gpus"][uuid] for sample in samples if sample.get("gpus")]
 
 
 def test_cards_are_booked_whole_by_model_and_in_shares(user):
@@ -91,12 +100,14 @@ def test_two_daemons_keep_off_each_others_cards_even_when_one_dies(new_user):
 
 def test_a_card_is_free_only_when_the_last_process_is_gone(user):
     user.set_gpus([T4])
-    stubborn = "setsid sh -c 'trap \"\" TERM; echo $$; while :; do sleep 1; done' & wait"
-    holder = user.shell(stubborn, "--gpus", 1, "--kill-grace", "1s")
+    gate = user.gate()
+    stubborn = f"setsid sh -c 'trap \"\" TERM; echo $$; {gate.wait}; sleep 1' & wait"
+    holder = user.shell(stubborn, "--gpus", 1, "--kill-grace", "1m")
     pid = int(user.first_line(holder))
     successor = user.shell(f"test ! -e /proc/{pid}", "--gpus", 1)
     user.run("cancel", holder)
     assert is_alive(pid)
+    gate.open()
     user.run("wait", successor)
     assert user.show(holder)["state"] == "cancelled"
 
@@ -109,9 +120,12 @@ def test_an_unused_card_gets_a_warning_and_a_used_one_does_not(user):
     hot = {**H100S[1], "clocks_throttle_reasons.active": "0x0000000000000040"}
     holder = {"pid": int(user.first_line(busy)), "gpu": 1}
     user.set_gpus([H100S[0], hot], processes=[holder])
-    calls = user.tools / "nvidia-smi.calls"
-    before = calls.read_text().count("compute-apps")
-    eventually(lambda: calls.read_text().count("compute-apps") >= before + 6)
+    eventually(lambda: samples_of_card(user, idle, "GPU-h0"))
+    eventually(
+        lambda: any(
+            s["held"] and s["throttle_reasons"] for s in samples_of_card(user, busy, "GPU-h1")
+        )
+    )
     gate.open()
     user.run("wait", "--all")
     assert user.show(busy)["warnings"] == []
@@ -127,8 +141,13 @@ def test_an_unused_card_gets_a_warning_and_a_used_one_does_not(user):
 
 def test_a_short_job_is_warned_too_but_not_one_that_crashed(user):
     user.set_gpus([{**T4, "memory.used": 900}])
-    assert user.show(user.finished("sleep 0.3", "--gpus", 1))["warning_codes"] == ["gpu-unused"]
-    assert user.show(user.finished("sleep 0.3; false", "--gpus", 1, status=1))["warnings"] == []
+    for end, state, codes in (("true", "succeeded", ["gpu-unused"]), ("false", "failed", [])):
+        gate = user.gate()
+        run = user.shell(f"{gate.wait}; {end}", "--gpus", 1)
+        # The libraries show that the runner has had a look at the job, usually after 0.2 s.
+        eventually(lambda run=run: user.show(run)["fingerprint"].get("libraries"))
+        gate.open()
+        assert user.until(run, state)["warning_codes"] == codes
 
 
 def test_our_own_job_and_small_helpers_are_no_strangers(user, stranger):

@@ -1,3 +1,4 @@
+import re
 import time
 
 from harness import eventually
@@ -59,15 +60,21 @@ def test_after_waits_for_success_and_is_cancelled_by_failure(user):
 
 def test_retries_back_off_and_keep_checkpoints(user):
     script = 'echo x >> "$JOBCTL_CHECKPOINT_DIR/n"; n=$(wc -l < "$JOBCTL_CHECKPOINT_DIR/n")\n'
-    run = user.shell(script + 'echo "score=$n"; test "$n" = 3', "--retries", 5)
-    user.waiting_because(run, "retry 2 of 5")
-    assert user.run("logs", run, "-f").stdout == "score=1\nscore=2\nscore=3\n"
+    # It fails until the test has seen one of its pauses, which is usually the second.
+    seen = user.gate()
+    run = user.shell(script + f'echo "score=$n"; test -e {seen.path}', "--retries", 5)
+    retry = eventually(lambda: re.match("retry ([2-5]) of 5", user.show(run)["reason"] or ""))
+    seen.open()
+    followed = user.run("logs", run, "-f").stdout
     shown = user.show(run)
-    first, second, third = shown["attempts"]
-    assert [a["state"] for a in shown["attempts"]] == ["failed", "failed", "succeeded"]
+    first, second, third, *_ = shown["attempts"]
+    count = len(shown["attempts"])
+    assert count > int(retry[1])
+    assert followed == "".join(f"score={n + 1}\n" for n in range(count))
+    assert [a["state"] for a in shown["attempts"]] == ["failed"] * (count - 1) + ["succeeded"]
     assert second["started_at"] - first["ended_at"] >= 1
     assert third["started_at"] - second["ended_at"] >= 2
-    assert shown["metrics"] == {"score": 3}
+    assert shown["metrics"] == {"score": count}
     assert user.run("logs", run, "--attempt", 2).stdout == "score=2\n"
 
 

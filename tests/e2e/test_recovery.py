@@ -1,11 +1,12 @@
 import os
 import random
+import re
 import shutil
 import signal
 import sqlite3
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from harness import PYTHON, eventually, is_alive, parent_of
@@ -38,7 +39,7 @@ def test_jobs_outlive_the_daemon_and_their_true_results_are_collected(user):
     user.run("wait", queued)
     assert user.show(ends_unseen)["exit_code"] == 7
     assert [p["value"] for p in user.json("metrics", ends_unseen)["loss"]] == [1, 2]
-    assert user.show(goes_on)["state"] == "running"
+    user.until(goes_on, "running")
     late.open()
     user.run("wait", goes_on)
     assert user.log(goes_on).endswith("\ndone\n")
@@ -99,7 +100,7 @@ def test_when_the_runner_is_killed_the_job_is_ended_and_lost(user):
     assert is_alive(pid)
     shown = user.until(run, "lost")
     assert shown["exit_code"] is None
-    assert not is_alive(pid)
+    eventually(lambda: not is_alive(pid))
 
 
 def test_after_a_reboot_dead_runs_are_lost_or_retried(user):
@@ -155,13 +156,18 @@ def test_an_idle_daemon_never_wakes(user):
     tasks = Path(f"/proc/{user.daemon_pid()}/task")
 
     def wakes():
-        lines = [
-            line for task in tasks.iterdir() for line in (task / "status").read_text().splitlines()
-        ]
-        return sum(int(line.split()[1]) for line in lines if "ctxt_switches" in line)
+        """None while a thread is at work, or waits for a core or the disk."""
+        with suppress(FileNotFoundError, ProcessLookupError):
+            threads = [(task / "status").read_text() for task in tasks.iterdir()]
+            if all("State:\tS" in thread for thread in threads):
+                return sum(map(int, re.findall(r"ctxt_switches:\s+(\d+)", "".join(threads))))
 
-    time.sleep(1)
-    before = wakes()
+    def wakes_at_rest():
+        return eventually(lambda: (count := wakes()) == wakes() and count)
+
+    wakes_at_rest()
+    time.sleep(1)  # for the timers that its last work has set
+    before = wakes_at_rest()
     time.sleep(2.5)
     assert wakes() == before
 

@@ -178,15 +178,19 @@ def test_the_fingerprint_names_the_python_behind_a_shell_script(user):
 
 
 def test_variables_that_a_script_sets_for_its_python_are_recorded(user):
+    gate = user.gate()
     user.write(
         "launch.sh",
         f"""
         export OMP_NUM_THREADS=3 LD_LIBRARY_PATH=$PWD/lib NCCL_SOCKET_IFNAME=$PRIVATE
-        {PYTHON} -c 'import time; time.sleep(2)'
+        {PYTHON} -c 'import os; os.system("{gate.wait}")'
         """,
     )
     shell = {"MKL_NUM_THREADS": "1", "OMP_NUM_THREADS": "8", "PRIVATE": "hidden-value"}
-    run = user.submit("--wait", "--secret", "PRIVATE", "--", "sh", "launch.sh", env=shell)
+    run = user.submit("--secret", "PRIVATE", "--", "sh", "launch.sh", env=shell)
+    eventually(lambda: "LD_LIBRARY_PATH" in user.show(run)["fingerprint"].get("env", {}))
+    gate.open()
+    user.run("wait", run)
     assert user.json("fingerprint", run)["env"] == {
         "LD_LIBRARY_PATH": f"{user.project}/lib",
         "MKL_NUM_THREADS": "1",

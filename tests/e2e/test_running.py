@@ -40,7 +40,7 @@ def test_pythons_log_and_metrics_are_live(user):
     with user.start("logs", run, "-f") as follower:
         assert follower.stdout.readline() == "loss=0.5\n"
         eventually(lambda: user.show(run)["metrics"] == {"loss": 0.5})
-        assert user.show(run)["state"] == "running"
+        user.until(run, "running")
         gate.open()
         assert follower.stdout.read() == "loss=0.25\n"
 

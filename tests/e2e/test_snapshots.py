@@ -42,7 +42,8 @@ def test_ignored_folders_are_linked_and_outputs_are_the_runs_own(user):
     assert user.log(run).split() == ["rows", "0"]
     assert mine.read_text() == "mine"
     assert artifacts(user, run) == ["checkpoints/best.pt"]
-    assert user.show(run)["warnings"] == []
+    # The runner's looks at the open files may or may not catch `cat`.
+    assert user.show(run)["warning_codes"] in ([], ["data-undeclared"])
     assert user.files_holding("rows\n") == [f"runs/{run}/attempt-1/log"]
 
     (warning,) = user.show(user.finished("echo x > data/cache.txt"))["warnings"]

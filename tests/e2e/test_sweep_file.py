@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from harness import eventually
 
 SCRIPT = """
     import json, os, sys, yaml
@@ -50,4 +51,5 @@ def test_the_files_of_a_trial_hold_its_values_also_in_a_rerun(user, example, pla
     assert json.loads(user.log(again.stdout.strip())) == {**values, "lr": 0.001, "seed": 5}
     assert list(user.home.rglob("JOBCTL_SWEEP_*")) == []
     assert user.json("fetch", trial["id"], "--list")["artifacts"] == []
+    eventually(lambda: not user.private_files_in_use())
     assert user.files_holding("hunter222222222") == []
