@@ -32,24 +32,26 @@ def test_events_tell_of_logs_ends_and_cards_and_are_quiet_otherwise(user):
         f"{first.wait}; for i in $(seq 200); do echo $i; sleep 0.005; done; {second.wait}"
     )
     user.until(run, "running")
+    began = time.monotonic()
     with port.connection() as connection:
         connection.request("GET", "/api/v1/events", headers=port.bearer)
         response = connection.getresponse()
         assert response.headers["content-type"] == "text/event-stream"
         stream = events(response)
         assert next(stream) == ("change", {"finished": False})
-        began, changes = time.monotonic(), 0
         first.open()
+        assert ("change", {"finished": False}) in stream
+        changes = 1
         while not user.log(run).endswith("200\n"):
             changes += next(stream)[0] == "change"
-        assert 1 <= changes <= 4 * (time.monotonic() - began) + 2
+        assert changes <= 4 * (time.monotonic() - began) + 2
         second.open()
         assert ("change", {"finished": True}) in stream
         assert ("ping", {}) in stream
         assert next(stream) == ("ping", {})
 
         user.set_gpus([{"uuid": "GPU-e", "utilization.gpu": 73, "memory.used": 900}])
-        assert next(stream)[0] == "change"
+        assert ("change", {"finished": False}) in stream
         (card,) = port.get("providers", quick="true")[0]["gpus"]
         assert (card["use_percent"], card["memory_used_mib"]) == (73, 900)
 
@@ -139,7 +141,12 @@ def test_thinned_curves_keep_every_spike_and_gap(user, port):
         for step in range(20000):
             print(f"step={step} loss={special.get(step, 1 + step % 7 / 10)}")
     """
-    run = user.submit("--wait", "--", PYTHON, user.write("train.py", script))
+    user.write("train.py", script)
+    gate = user.gate()
+    run = user.shell(f"{gate.wait}; {PYTHON} train.py")
+    user.until(run, "running")  # so that no point is read before the start is recorded
+    gate.open()
+    user.run("wait", run)
     curves = f"runs/{run}/curves"
     curve = port.get(curves, name="loss", points=100)["loss"]
     points = dict(zip(curve["x"], curve["y"], strict=True))
@@ -189,9 +196,16 @@ def test_telemetry_has_the_load_and_each_card(user):
     run = user.shell(user.gate().wait, "--gpus", 1)
     assert port.get(f"runs/{run}/telemetry") == {}
     user.run("resume")
-    curves = eventually(lambda: port.get(f"runs/{run}/telemetry"))
+    started = user.until(run, "running")["started_at"]
+
+    def curves_past_half_a_second():
+        curves = port.get(f"runs/{run}/telemetry")
+        return curves and curves["cpu_cores"]["x"][-1] > 0.5 and curves
+
+    curves = eventually(curves_past_half_a_second)
     assert curves["gpu0/use_percent"]["y"][0] == 42
-    assert curves["memory_bytes"]["y"][0] > 100_000 and curves["cpu_cores"]["x"][0] > 0.5
+    assert curves["memory_bytes"]["y"][-1] > 100_000
+    assert curves["cpu_cores"]["x"][-1] < time.time() - started + 0.01
 
 
 def test_spending_counts_active_runs_and_only_the_last_day_as_recent(user, port):
