@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 from harness import eventually, is_alive
@@ -72,13 +73,14 @@ def test_a_dead_worker_ends_the_job(tmp_path):
 @pytest.mark.parametrize("slow", [0, 2])
 def test_a_slow_worker_is_reported_and_waited_for(tmp_path, slow):
     options = [*ENDLESS, "--checkpoint-dir", tmp_path, "--slow-after", "0.3s"]
-    with running(*options, workers=3) as process:
+    # One pipe for both, since mpirun passes on no message while the steps' pipe is full.
+    with running(*options, workers=3, stderr=subprocess.STDOUT) as process:
         workers = workers_of(process)
         os.kill(workers[slow], signal.SIGSTOP)
-        assert any(f"waiting for worker {slow} " in line for line in process.stderr)
+        assert any(f"waiting for worker {slow} " in line for line in process.stdout)
         os.kill(workers[slow], signal.SIGCONT)
         os.kill(workers[slow], signal.SIGTERM)
-        assert "stopped by a signal" in process.communicate()[1]
+        assert "stopped by a signal" in process.stdout.read()
     check_that_it_resumes(tmp_path, 1)
 
 

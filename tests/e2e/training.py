@@ -75,17 +75,17 @@ def train(*arguments, status=0, env=None, **options):
 
 
 @contextmanager
-def running(*arguments, env=None, **options):
+def running(*arguments, env=None, stderr=subprocess.PIPE, **options):
     """A run that has taken some steps. It logs each, so a full pipe holds it until it is read."""
     with subprocess.Popen(
         command(*arguments, "--log-every", 1, **options),
         env={**ENVIRONMENT, **(env or {})},
         stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stderr=stderr,
         text=True,
     ) as process:
         try:
-            assert any(line.startswith("step=5 ") for line in process.stdout), process.stderr.read()
+            assert any(line.startswith("step=5 ") for line in process.stdout), process.communicate()
             yield process
         finally:
             for pid in workers_of(process).values():
