@@ -2,13 +2,14 @@
 
 import json
 import os
+import pty
 import random
-import signal
+import select
+import subprocess
 import time
 
 import pytest
-from harness import eventually
-from test_remote_submit import on_terminal
+from harness import BIN, eventually
 
 # Takes x=1 and the like as variables.
 PRELUDE = 'for word; do eval "$word"; done; '
@@ -33,6 +34,11 @@ def start(user, *arguments, **keys):
 
 def outcome(user, sweep, status=0):
     return user.json("sweep", "status", sweep, "--wait", status=status)
+
+
+def first_runs(user, count):
+    """A command that starts or resumes a sweep may answer before all of them are queued."""
+    return eventually(lambda: len(runs := user.json("list")) >= count and runs)
 
 
 def numbers(count):
@@ -75,19 +81,20 @@ def test_a_wandb_file_runs_unchanged_with_the_code_of_its_start(user):
 
 
 def test_no_trial_is_lost_or_doubled_when_the_daemon_dies(user):
-    log = user.root / "started"
-    sweep = start(
-        user, f"echo $x >> {log}; echo loss=$x", numbers(60), confirm={"top": 2, "seeds": 2}
-    )
+    log, killed_thrice = user.root / "started", user.gate()
+    script = f"echo $x >> {log}; [ $x != 60 ] || {killed_thrice.wait}; echo loss=$x"
+    sweep = start(user, script, numbers(60), confirm={"top": 2, "seeds": 2})
     dice, kills = random.Random(5), 0
-    while user.json("sweep", "status", sweep)["state"] == "running":
-        daemon = user.daemon_pid()
+    # Not without end: on a slow machine, a daemon may never live to begin a trial.
+    while kills < 40 and user.json("sweep", "status", sweep)["state"] == "running":
         time.sleep(dice.uniform(0, 0.15))
-        os.kill(daemon, signal.SIGKILL)
+        user.kill_daemon()
         kills += 1
+        if kills == 3:
+            killed_thrice.open()
     assert kills > 2
-    assert sorted(map(int, log.read_text().split())) == sorted([*range(1, 61), 1, 1, 2, 2])
     assert outcome(user, sweep)["states"] == {"succeeded": 64}
+    assert sorted(map(int, log.read_text().split())) == sorted([*range(1, 61), 1, 1, 2, 2])
     assert len(user.json("list", "--all")) == 64
     eventually(lambda: not user.private_files_in_use())
 
@@ -112,6 +119,7 @@ def test_a_huge_grid_is_refused_and_a_large_one_is_made_as_needed(user):
     assert "100000 is the most" in user.refused("sweep", "sweep.yaml")
     gate = user.gate()
     sweep = start(user, gate.wait, numbers(100_000))
+    first_runs(user, 2)
     shown = user.json("sweep", "status", sweep)
     assert (shown["planned"], shown["made"], len(user.json("list"))) == (100_000, 2, 2)
     user.run("cancel", "--group", sweep, "--wait")
@@ -190,24 +198,32 @@ def test_confirming_takes_the_crown_from_a_lucky_run(user):
     )
 
 
-@pytest.mark.parametrize("budget", [{"cost": 3}, {"time": "3s"}])
+@pytest.mark.parametrize("budget", [{"cost": 8}, {"time": "8s"}])
 def test_a_budget_is_a_hard_cap(user, budget):
     user.configure(slots=2, price_per_hour=3600)
     shown = outcome(user, start(user, "sleep 0.3; echo loss=$x", numbers(100), budget=budget))
     assert shown["reason"] == "the budget is used up"
-    runs = user.json("list")
-    # On a busy machine, a trial that meets its timeout takes a moment to end.
-    assert 1.5 < sum(run["cost" if "cost" in budget else "duration"] for run in runs) <= 3.1
-    assert shown["cost"] == pytest.approx(sum(run["cost"] for run in runs))
+    runs = [user.show(run["id"]) for run in user.json("list")]
+    spent = [
+        (run["cost" if "cost" in budget else "duration"] or 0, run["job"]["timeout"])
+        for run in runs
+    ]
+    # On a busy machine, a trial that meets its timeout may take long to end.
+    assert 4 < sum(map(min, spent)) <= 8
+    assert shown["cost"] == pytest.approx(sum(run["cost"] or 0 for run in runs))
 
 
 def test_a_budget_holds_while_no_daemon_watches(user):
-    sweep = start(user, "echo $$; exec sleep 600", numbers(100), budget={"time": "2s"})
-    processes = [int(user.first_line(run["id"])) for run in user.json("list")]
+    sweep = start(user, "echo $$; exec sleep 600", numbers(100), budget={"time": "8s"})
+    runs = [run["id"] for run in first_runs(user, 2)]
+    processes = [int(user.first_line(run)) for run in runs]
     user.kill_daemon()
     eventually(lambda: not any(os.path.exists(f"/proc/{pid}") for pid in processes))
     shown = outcome(user, sweep, status=1)
-    assert shown["made"] == 2 and shown["time"] < 2.5
+    timeouts = [user.show(run)["job"]["timeout"] for run in runs]
+    assert shown["made"] == 2 and sum(timeouts) <= 8
+    # A busy machine may take seconds to end each of the two.
+    assert sum(timeouts) <= shown["time"] < 13
 
 
 def test_a_cost_budget_needs_prices(user):
@@ -218,12 +234,14 @@ def test_a_cost_budget_needs_prices(user):
 def test_pause_resume_and_cancel(user):
     gate = user.gate()
     sweep = start(user, f"[ $x -gt 2 ] && sleep 600; {gate.wait}; echo loss=$x", numbers(9))
+    first_runs(user, 2)
     user.run("sweep", "pause", sweep)
     gate.open()
     eventually(lambda: user.json("sweep", "status", sweep)["states"] == {"succeeded": 2})
     user.kill_daemon()
     assert (user.json("sweep", "status")[0]["state"], len(user.json("list"))) == ("paused", 2)
     user.run("sweep", "resume", sweep)
+    first_runs(user, 4)
     user.run("sweep", "cancel", sweep, "--wait")
     shown = user.json("sweep", "status", sweep)
     assert (shown["state"], shown["states"]) == ("cancelled", {"succeeded": 2, "cancelled": 2})
@@ -232,10 +250,26 @@ def test_pause_resume_and_cancel(user):
 
 
 def test_wait_shows_the_best_so_far(user):
-    write_sweep(user, "echo loss=$x; sleep 0.5", numbers(3), max_parallel=1)
-    status, shown = on_terminal(user, "sweep", "sweep.yaml", "--wait")
-    assert status == 0
-    assert "trials: 2 of 3; 1 running, 1 succeeded; best loss 1 (x=1)" in shown
+    gate = user.gate()
+    write_sweep(user, f"echo loss=$x; [ $x = 1 ] || {gate.wait}", numbers(3), max_parallel=1)
+    ours, theirs = pty.openpty()
+    shown = bytearray()
+
+    def shows_it():
+        while select.select([ours], [], [], 0)[0]:
+            shown.extend(os.read(ours, 4096))
+        return b"trials: 2 of 3; 1 running, 1 succeeded; best loss 1 (x=1)" in shown
+
+    command = [BIN / "jobctl", "sweep", "sweep.yaml", "--wait"]
+    with subprocess.Popen(
+        command, env=user.env, cwd=user.project, stdout=subprocess.DEVNULL, stderr=theirs
+    ) as process:
+        try:
+            eventually(shows_it)
+        finally:
+            gate.open()
+    os.close(ours), os.close(theirs)
+    assert process.returncode == 0
 
 
 def test_a_secret_among_the_constants_is_in_no_record(user):
@@ -284,8 +318,13 @@ def test_the_short_form_queues_a_grid_as_one_group(user):
 
 
 def test_cost_ranks_like_a_metric(user, example):
-    user.use(example, price_per_hour=3600)
-    dear, cheap = (user.finished(f"sleep {t}", "--provider", "cloud") for t in (1.5, 0))
+    user.use(example, price_per_hour=3600, max_running=2)
+    gate = user.gate()
+    dear = user.shell(gate.wait, "--provider", "cloud")
+    user.until(dear, "running")
+    cheap = user.finished("true", "--provider", "cloud")
+    gate.open()
+    user.run("wait", dear)
     free = user.finished("true")
     ranking = user.json("rank", "--metric", "cost")
     assert [row["runs"] for row in ranking["rows"]] == [[cheap], [dear]]

@@ -27,7 +27,7 @@ def test_a_trial_that_waits_for_broken_settings_obeys(user, verb):
     eventually(lambda: "config.yaml" in (status(user, sweep)["reason"] or ""))
     user.run("sweep", verb, sweep)
     if verb == "cancel":
-        assert status(user, sweep)["state"] == "cancelled"
+        assert outcome(user, sweep, status=1)["state"] == "cancelled"
     user.write_settings()
     user.run("sweep", verb, sweep)
     assert len(user.json("list")) == 1
@@ -116,9 +116,10 @@ def test_a_retry_leaves_a_cancelled_sweep_cancelled(user):
 
 
 def test_a_retry_that_the_budget_cannot_pay_says_so(user):
-    sweep = start(user, "sleep 600", numbers(1), budget={"elapsed": "1s"}, job={"timeout": "0.2s"})
-    assert outcome(user, sweep, status=1)["states"] == {"failed": 1}
-    time.sleep(1)
+    sweep = start(user, "sleep 600", numbers(1), budget={"elapsed": "5s"}, job={"timeout": "0.2s"})
+    shown = outcome(user, sweep, status=1)
+    assert shown["states"] == {"failed": 1}
+    eventually(lambda: time.time() > shown["started_at"] + 5)
     assert "pays for no retry" in user.run("sweep", "retry", sweep, status=1).stderr
     eventually(lambda: not user.private_files_in_use())
 
