@@ -5,6 +5,7 @@ import {
   becomes,
   eventually,
   jobctl,
+  open,
   page,
   picture,
   press,
@@ -12,6 +13,8 @@ import {
   scene,
   sees,
   shell,
+  show,
+  waitFor,
 } from "./browser.mjs";
 
 const explain = (...words) => JSON.parse(jobctl("explain", "--json", ...words));
@@ -114,9 +117,15 @@ scene("a gap in speed is split into the hardware's share and the rest", async ()
 
 scene("each run's time is split into its phases", async () => {
   jobctl("pause");
-  const waiting = shell("sleep 1; for s in $(seq 10); do echo step=$s loss=1; sleep 0.2; done");
+  // The daemon stamps a point when it reads it, so the job waits for that.
+  const startUp = `${waitFor("started")}; sleep 1; echo step=1 loss=1; ${waitFor("read")}`;
+  const waiting = shell(`${startUp}; sleep 1; seq -f 'step=%.0f loss=1' 2 30`);
   await page.waitForTimeout(1000);
   jobctl("resume");
+  await becomes(() => show(waiting).state, "running");
+  open("started");
+  await becomes(() => show(waiting).metrics, { loss: 1 });
+  open("read");
   const brief = shell("echo step=1 loss=1; echo step=2 loss=0.5");
   jobctl("wait", waiting, brief);
   const { queue, startup, training } = explain(waiting, brief).speed.a;

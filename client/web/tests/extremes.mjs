@@ -91,7 +91,9 @@ scene("a preview follows a picture that the job draws again", async () => {
     const shot = await page.screenshot({ clip: { x: 0, y: 0, width, height: 30 } });
     writeFileSync(`shot-${width}`, Buffer.concat([shot], 8000));
   }
-  const run = shell(`cp shot-40 plot.png; ${waitFor("redraw")}; cp shot-50 plot.png`);
+  // Renamed into place, since half a picture is an error in the console.
+  const draw = (shot) => `cp ${shot} draft; mv draft plot.png`;
+  const run = shell(`${draw("shot-40")}; ${waitFor("redraw")}; ${draw("shot-50")}`);
   await page.goto(`/runs/${run}?tab=artifacts`);
   const width = () => page.getByAltText("plot.png").evaluate((image) => image.naturalWidth);
   await becomes(width, 40);
@@ -196,8 +198,10 @@ scene("a million points keep their spike, and zooming fetches the detail", async
   console.log(`A million points took ${Math.round(performance.now() - started)} ms to draw.`);
   const { y } = (await (await answer).json()).loss;
   assert.ok(y.length < 5000 && y.includes(900));
-  const { top, middle } = await ink(loss);
-  assert.ok(top < 0.15 && middle > 0.7);
+  await eventually(async () => {
+    const { top, middle } = await ink(loss);
+    assert.ok(top < 0.15 && middle > 0.7);
+  });
   await drag(loss.locator(".u-over"), [0.6, 0.5], [0.7, 0.5]);
   await sees(/^(9\d|10\d),\d{3} points$/, loss);
   await page.goto(`/runs/${million}?step.loss=654311_654331`);

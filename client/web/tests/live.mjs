@@ -75,6 +75,7 @@ scene("the queue shows cards and reasons, and reprioritises, cancels and reruns"
   await becomes(() => column("Waiting", "Run"), [`first ${first}`, `second ${second}`]);
   await sees("waiting for 1 GPU", region("Waiting"));
   await press(`Priority ${second}`);
+  await dialog.waitFor();
   await page.keyboard.type("5");
   await page.keyboard.press("Enter");
   await becomes(() => column("Waiting", "Run"), [`second ${second}`, `first ${first}`]);
@@ -107,6 +108,7 @@ scene("new points keep the zoom, the focus and the log's place", async () => {
   await sees("200 points", loss);
   await drag(loss.locator(".u-over"), [0.25, 0.5], [0.5, 0.5]);
   await sees(/^(49|5\d) points$/, loss);
+  await eventually(() => assert.ok(query().has("step.loss")));
   const zoom = query().get("step.loss");
   await page.getByLabel("Filter metrics").fill("lo");
   await press("Reset zoom");

@@ -56,12 +56,18 @@ writeFileSync(
 );
 const sweep = jobctl("sweep", "sweep.yaml");
 
+/** A menu takes the focus, and heeds Escape, only after it has been drawn. */
+async function openMenu(name) {
+  await press(name);
+  await page.locator(".menu-body input:focus").waitFor();
+}
+
 scene("the runs table filters, sorts and chooses columns, all in the URL", async () => {
   await follow("Runs");
   await page.getByLabel("Group").selectOption("study");
   await page.getByLabel("Filter runs").fill("val_acc>0.8");
   await sees("1–6 of 6");
-  await press("Columns");
+  await openMenu("Columns");
   await page.getByLabel("Provider", { exact: true }).last().check();
   await page.getByLabel("Submitted").uncheck();
   await page.keyboard.press("Escape");
@@ -97,7 +103,7 @@ scene("the keyboard alone goes from the table to a comparison", async () => {
 
 scene("compare overlays curves, and shows what differs between two", async () => {
   await page.goto(`/compare?run=${best}`);
-  await press("Add runs");
+  await openMenu("Add runs");
   await page.getByLabel("Find a run").fill("edited");
   await page.getByRole("checkbox", { name: edited }).check();
   await page.keyboard.press("Escape");
