@@ -191,9 +191,10 @@ def run_cells(notebook: dict[str, Any]) -> BaseException | None:
     code_cells = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
     for number, cell in enumerate(code_cells, 1):
         out.room = err.room = MOST_KEPT_OF_A_STREAM
+        cell.update(execution_count=number, outputs=outputs)  # at once, since a signal may end it
         with redirect_stdout(out), redirect_stderr(err):  # type: ignore[type-var]
             error = interpreter.run("".join(cell["source"]), number)
-        cell.update(execution_count=number, outputs=outputs[:])
+        cell["outputs"] = outputs[:]
         outputs.clear()
         if isinstance(error, SystemExit):
             return error
@@ -206,6 +207,29 @@ def run_cells(notebook: dict[str, Any]) -> BaseException | None:
             if "raises-exception" not in cell.get("metadata", {}).get("tags", []):
                 return SystemExit(1)
     return None
+
+
+def exit_on_sigterm() -> None:
+    """In this process alone: a pool ends its workers with SIGTERM, and waits for them."""
+
+    def leave(*_: Any) -> None:
+        sys.exit(128 + signal.SIGTERM)
+
+    def unblock() -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+
+    def restore_default() -> None:
+        if signal.getsignal(signal.SIGTERM) is leave:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        unblock()
+
+    signal.signal(signal.SIGTERM, leave)
+    # Blocked meanwhile, since Python forgets a signal that it caught just after a fork.
+    os.register_at_fork(
+        before=lambda: signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM]),
+        after_in_parent=unblock,
+        after_in_child=restore_default,
+    )
 
 
 def main() -> None:
@@ -221,7 +245,7 @@ def main() -> None:
         ]
     sys.argv = [file]
     sys.path.insert(0, os.path.dirname(os.path.abspath(file)))
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
+    exit_on_sigterm()
     copy = os.path.join(os.environ["JOBCTL_OUTPUT_DIR"], os.path.basename(file))
     try:
         if end := run_cells(notebook):

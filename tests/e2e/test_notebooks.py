@@ -142,6 +142,17 @@ def test_what_notebooks_often_do_works_and_adds_no_metric_or_noise(user):
     assert "Wall time" in user.log(run) and user.log(run).endswith("loss=6\n")
 
 
+def test_a_notebooks_worker_ends_on_sigterm_however_young_or_busy(user):
+    write_notebook(
+        user,
+        "train.ipynb",
+        "from multiprocessing import Process\nworker = Process(target=sum, args=[range(10**11)])",
+        "worker.start(); worker.terminate(); worker.join(60)",
+        "print(worker.exitcode); worker.kill()",
+    )
+    assert user.log(user.submit("--wait", "--", "train.ipynb")).split() == ["-15"]
+
+
 def test_a_cancelled_notebook_keeps_what_it_has_done(user):
     write_notebook(
         user, "train.ipynb", "import time; print('done')", "print('begun'); time.sleep(600)"
@@ -149,7 +160,8 @@ def test_a_cancelled_notebook_keeps_what_it_has_done(user):
     run = user.submit("--", "train.ipynb")
     eventually(lambda: "begun" in user.log(run))
     user.run("cancel", "--wait", run)
-    assert json.loads(fetched(user, run)["train.ipynb"])["cells"][0]["outputs"]
+    cells = json.loads(fetched(user, run)["train.ipynb"])["cells"]
+    assert ["".join(cell["outputs"][0]["text"]).strip() for cell in cells] == ["done", "begun"]
 
 
 def test_a_notebook_that_cannot_run_says_why(user):
