@@ -92,7 +92,7 @@ void RemoteAttempt::follow() {
 
 // A new collector fetches again all that the store still holds.
 void RemoteAttempt::start_over_if_folder_is_gone() {
-  if (!has_state(attempt_.folder)) {
+  if (std::exchange(folder_was_gone_, false) || !has_state(attempt_.folder)) {
     saved_state_.clear();
     save("fetching its files again");
     throw Stopped();

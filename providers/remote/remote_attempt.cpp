@@ -165,6 +165,7 @@ void RemoteAttempt::remove(const Strings& keys) {
 
 void RemoteAttempt::save(std::string activity) {
   if (std::string text = dump_json(state_); text != saved_state_) {
+    folder_was_gone_ = folder_was_gone_ || (!saved_state_.empty() && !has_state(attempt_.folder));
     try {
       save_state(attempt_.folder, state_);
     } catch (const Error& error) {  // which would pass for the provider's refusal

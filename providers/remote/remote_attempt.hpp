@@ -79,6 +79,7 @@ class RemoteAttempt : private mirror::Store {
   record::PrivateValues private_values_;
   AttemptState state_;
   std::string saved_state_;
+  bool folder_was_gone_ = false;  // when a save made it anew
   bool cancel_staged_ = false;
   int refused_collections_ = 0;
   int failed_tidyings_ = 0;
