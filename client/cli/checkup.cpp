@@ -49,6 +49,16 @@ Check check_search_path() {
                       own_program_folder().native())};
 }
 
+// access() says yes to root even below /proc, so it is tried.
+bool takes_new_folders(const fs::path& folder) {
+  std::string trial = folder / ".jobctl-doctor-XXXXXX";
+  if (::mkdtemp(trial.data()) == nullptr) {
+    return errno == ENOSPC || errno == EDQUOT;  // a full disk is another finding
+  }
+  ::rmdir(trial.c_str());
+  return true;
+}
+
 // Of the file, or its drop-ins; the last one counts.
 bool logout_kills_processes() {
   std::set<fs::path> files{"/etc/systemd/logind.conf"};  // sorts before its drop-ins
@@ -96,7 +106,7 @@ void check_folder(const std::string& subject, const fs::path& folder, Checks& ch
     existing = existing.parent_path();
   }
   struct statvfs disk{};
-  if (!fs::is_directory(existing, error) || ::access(existing.c_str(), W_OK | X_OK) != 0 ||
+  if (!fs::is_directory(existing, error) || !takes_new_folders(existing) ||
       ::statvfs(existing.c_str(), &disk) != 0) {
     checks.push_back({subject, Health::fix,
                       fmt::format("{} is not a folder that you can write to; {} one that is",

@@ -58,6 +58,11 @@ def test_a_home_that_cannot_be_made(user):
     assert "set JOBCTL_HOME" in to_fix(found)["home"]
 
 
+def test_a_folder_that_only_seems_writable_to_root(user):
+    user.configure(extra="runs_dir: /proc/runs\n")
+    assert "set runs_dir" in to_fix(checks(user, 1))["runs_dir"]
+
+
 def test_a_broken_driver(user):
     user.set_gpus([{}], fail="Failed to initialize NVML: Driver/library version mismatch")
     assert "version mismatch" in to_fix(checks(user, 1))["local"]
