@@ -194,8 +194,16 @@ class User:
 
     def files_holding(self, text):
         """Where in the home folder the text is to be found."""
-        files = (file for file in self.home.rglob("*") if file.is_file() and not file.is_symlink())
-        return [str(f.relative_to(self.home)) for f in files if text.encode() in f.read_bytes()]
+
+        def holds_it(file):
+            with suppress(FileNotFoundError):
+                return (
+                    file.is_file() and not file.is_symlink() and text.encode() in file.read_bytes()
+                )
+
+        # Unlike rglob, os.walk goes on past a folder that is being pruned.
+        files = (Path(folder, name) for folder, _, names in os.walk(self.home) for name in names)
+        return [str(file.relative_to(self.home)) for file in files if holds_it(file)]
 
     def clean_up(self):
         for gate in self.gates:

@@ -216,5 +216,7 @@ def test_optuna_drives_two_providers(user, example, examples):
     runs = user.json("list")
     assert len(runs) == 12 and {run["provider"] for run in runs} == {"local", "demo"}
     assert all(run["state"] == "succeeded" or run["metrics"]["loss"] > 1000 for run in runs)
-    best = user.json("rank", "--metric", "loss")["rows"][0]
-    assert f"best loss {best['mean']} with {{'lr': {float(best['params']['lr'])}," in printed
+    rows = user.json("rank", "--metric", "loss")["rows"]
+    # Trials that converge tie.
+    rates = [float(row["params"]["lr"]) for row in rows if row["mean"] == rows[0]["mean"]]
+    assert any(f"best loss {rows[0]['mean']} with {{'lr': {rate}," in printed for rate in rates)

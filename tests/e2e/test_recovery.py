@@ -46,6 +46,25 @@ def test_jobs_outlive_the_daemon_and_their_true_results_are_collected(user):
     assert ledger.read_text() == "ran\n"
 
 
+def test_a_request_that_a_dying_daemon_never_read_is_sent_again(user):
+    def waits_for_an_answer(pid):
+        with suppress(FileNotFoundError):
+            links = [os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()]
+            sleeps = "(sleeping)" in Path(f"/proc/{pid}/status").read_text()
+            return sleeps and any(link.startswith("socket:") for link in links)
+
+    run = user.finished("true")
+    daemon = user.daemon_pid()
+    os.kill(daemon, signal.SIGSTOP)
+    with user.start("rm", run) as removal:
+        try:
+            eventually(lambda: removal.poll() is not None or waits_for_an_answer(removal.pid))
+        finally:
+            os.kill(daemon, signal.SIGKILL)
+        assert removal.wait(60) == 0, removal.stderr.read()
+    assert user.json("list") == []
+
+
 def test_a_stopped_daemon_leaves_jobs_running_and_the_next_can_cancel_them(user):
     run = user.shell("echo $$; exec sleep 600")
     pid = int(user.first_line(run))

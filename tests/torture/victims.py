@@ -64,8 +64,8 @@ def descendants():
         for pid in set(children.get(parent, [])) - spared:
             parents.append(pid)
             with suppress(OSError):
-                if command := Path(f"/proc/{pid}/cmdline").read_text():  # a zombie has none
-                    found.append(Process(pid, parent, tuple(command.split("\0"))))
+                if command := Path(f"/proc/{pid}/cmdline").read_bytes():  # a zombie has none
+                    found.append(Process(pid, parent, tuple(os.fsdecode(command).split("\0"))))
     return found
 
 
