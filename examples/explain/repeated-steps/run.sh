@@ -6,6 +6,11 @@ cd "$(dirname "$0")"
 source ../steps.sh
 
 show jobctl submit --name two-workers -- python3 sync_replicas.py
+# On a busy machine, worker 1 may lag and catch up again before its last batch.
+until (($(jobctl logs two-workers | grep -c '^\[worker 1\]') == 5)); do
+  [[ $(jobctl show two-workers --json) =~ \"failed\"|\"succeeded\" ]] && break
+  sleep 0.2
+done
 until [[ $(jobctl show two-workers --json) =~ \"straggler\"|\"failed\"|\"succeeded\" ]]; do
   sleep 0.2
 done
