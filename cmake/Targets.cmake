@@ -13,6 +13,9 @@ function(jobctl_folder_sources out)
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
+# These compute. The other parts mostly wait for the system, and -O1 builds them a third sooner.
+set(jobctl_hot_parts analysis base core csv explain metrics search store)
+
 # jobctl_library(NAME DEPENDENCY...): the folder's files but main.cpp, as jobctl_NAME.
 function(jobctl_library name)
   jobctl_folder_sources(sources)
@@ -21,6 +24,9 @@ function(jobctl_library name)
   target_include_directories(jobctl_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(jobctl_${name} PUBLIC ${ARGN})
   target_precompile_headers(jobctl_${name} REUSE_FROM jobctl_precompiled)
+  if(NOT name IN_LIST jobctl_hot_parts)
+    target_compile_options(jobctl_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endif()
 endfunction()
 
 # jobctl_program(PROGRAM LIBRARY [STATIC]): the folder's main.cpp.
