@@ -76,6 +76,17 @@ void JobLog::store(std::string_view bytes) {
       return;
     }
     bytes.remove_prefix(static_cast<size_t>(count));
+    start_writing_out(static_cast<size_t>(count));
+  }
+}
+
+// Left to the sync at the end, a long log would hold up every commit on that disk at once.
+void JobLog::start_writing_out(size_t added) {
+  constexpr size_t most_bytes_in_cache = 2U << 20U;
+  bytes_in_cache_ += added;
+  if (bytes_in_cache_ >= most_bytes_in_cache) {
+    bytes_in_cache_ = 0;
+    ::sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   }
 }
 

@@ -30,6 +30,7 @@ class JobLog {
 
  private:
   void store(std::string_view bytes);
+  void start_writing_out(size_t added);
   void warn_of_loss();
 
   Fd pipe_;
@@ -37,6 +38,7 @@ class JobLog {
   SecretMask mask_;
   EventLog& events_;
   std::string tail_;
+  size_t bytes_in_cache_ = 0;
   uint64_t lost_bytes_ = 0;
   bool in_gap_ = false;
   int write_error_ = 0;
