@@ -18,6 +18,12 @@ import victims
 
 # Longer than any of jobctl's own short pauses, and too short for one of its time limits.
 LONGEST_STALL = 0.8
+# Our signals would wake the daemon, and the workers that these tests have stopped.
+LEFT_OUT = [
+    "--deselect=tests/e2e/test_recovery.py::test_an_idle_daemon_never_wakes",
+    "--deselect=tests/e2e/test_trainer_workers.py::test_a_slow_worker",
+    "--deselect=tests/e2e/test_trainer_workers.py::test_a_worker_that_never_answers",
+]
 
 
 def stall(pid):
@@ -32,7 +38,7 @@ def stall(pid):
 
 def main():
     victims.adopt_orphans()
-    tests = subprocess.Popen([sys.executable, "-m", "pytest", "-q", *sys.argv[1:]])
+    tests = subprocess.Popen([sys.executable, "-m", "pytest", "-q", *LEFT_OUT, *sys.argv[1:]])
     try:
         while True:
             pid, status = os.waitpid(-1, os.WNOHANG)
