@@ -80,13 +80,14 @@ void JobLog::store(std::string_view bytes) {
   }
 }
 
-// Left to the sync at the end, a long log would hold up every commit on that disk at once.
+// Left to the sync at the end, or queued all at once, a long log would hold up every commit on that
+// disk. So a job that prints faster than the disk writes waits for it.
 void JobLog::start_writing_out(size_t added) {
   constexpr size_t most_bytes_in_cache = 2U << 20U;
   bytes_in_cache_ += added;
   if (bytes_in_cache_ >= most_bytes_in_cache) {
     bytes_in_cache_ = 0;
-    ::sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    ::sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
   }
 }
 

@@ -12,9 +12,12 @@
 namespace jobctl::daemon {
 namespace {
 
-// More than the parsers' longest record, and little enough that other commits need not wait long.
-constexpr size_t most_bytes_at_once = 1280U << 10U;
 constexpr size_t most_metric_names = 1000;
+
+// More than the parser's longest record, and little enough that other commits need not wait long.
+size_t most_bytes_at_once(record::StreamFormat format) {
+  return (format == record::StreamFormat::log ? 384U : 1280U) << 10U;
+}
 
 // Another node's metric is shown only if the first node has none of its name.
 constexpr int handicap_of_other_nodes = 10;
@@ -181,8 +184,9 @@ bool AttemptReader::read_stream(store::StreamCursor& stream, const Fd& file, boo
     stream.parser = nullptr;
     parsers_.erase(stream.name);
   }
-  const std::string bytes = read_at(file, stream.offset, most_bytes_at_once);
-  const bool has_more = bytes.size() == most_bytes_at_once;
+  const size_t most_bytes = most_bytes_at_once(stream.format);
+  const std::string bytes = read_at(file, stream.offset, most_bytes);
+  const bool has_more = bytes.size() == most_bytes;
   if (bytes.empty() && stream.offset == 0) {
     return false;
   }

@@ -5,6 +5,7 @@ Usage: tests/bench/speed.py [latency] [throughput] [ingestion] [python] [job_cos
 """
 
 import json
+import os
 import sqlite3
 import statistics
 import sys
@@ -53,6 +54,7 @@ def ingestion(user):
     log = user.root / "long.log"
     lines = 3 * 10**6
     log.write_text("".join(f"step={n} loss={1 / (n + 1):.6f} acc=0.{n}\n" for n in range(lines)))
+    os.sync()  # or the first commit waits while the disk writes that file
     answers = {command: [] for command in ("list", "show last", "logs last --tail 5", "resume")}
     began = time.perf_counter()
     with user.start("submit", "--wait", "--", "cat", log) as waiting:
