@@ -71,4 +71,12 @@ Task::Task(std::function<void()> work) {
   }).detach();
 }
 
+bool Task::is_done_by(SteadyClock::time_point deadline) const {
+  if (!wait_for_input({fd()}, deadline)) {
+    return false;
+  }
+  result_.wait();  // a closed pipe alone does not order the two threads' memory
+  return true;
+}
+
 }  // namespace jobctl::runner

@@ -51,6 +51,8 @@ class Task {
   explicit Task(std::function<void()> work);
   // Readable once the work is done.
   int fd() const { return done_.get(); }
+  // After true, what the work wrote is safe to read.
+  bool is_done_by(SteadyClock::time_point deadline) const;
   // Waits for the work, and throws what it threw.
   void get() { result_.get(); }
 

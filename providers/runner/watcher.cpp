@@ -165,8 +165,8 @@ void Watcher::judge_gpus(std::string_view when) {
 bool Watcher::finish(Seconds patience, bool job_failed) {
   job_running_.write_end.close();
   const auto deadline = deadline_after(patience);
-  const bool watched = !watching_ || wait_for_input({watching_->fd()}, deadline);
-  const bool answered = !asking_for_gpus_ || wait_for_input({asking_for_gpus_->fd()}, deadline);
+  const bool watched = !watching_ || watching_->is_done_by(deadline);
+  const bool answered = !asking_for_gpus_ || asking_for_gpus_->is_done_by(deadline);
   if (!answered) {
     events_.append(gpus_event({{"unknown", "nvidia-smi had not answered when the job ended"}}));
   }
