@@ -27,6 +27,11 @@ function(jobctl_library name)
   if(NOT name IN_LIST jobctl_hot_parts)
     target_compile_options(jobctl_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   endif()
+  # Unoptimised and sanitized, the parsers take minutes for a million lines.
+  if(JOBCTL_SANITIZE AND name STREQUAL "metrics")
+    target_compile_options(jobctl_${name} PRIVATE -O1)
+    set_property(TARGET jobctl_${name} PROPERTY DISABLE_PRECOMPILE_HEADERS ON)
+  endif()
 endfunction()
 
 # jobctl_program(PROGRAM LIBRARY [STATIC]): the folder's main.cpp.

@@ -81,7 +81,7 @@ def test_an_upload_above_a_gigabyte_asks_first(user, example):
     assert "add --yes" in user.refused("submit", *job)
     status, shown = on_terminal(user, "submit", *job, answer="n\n")
     assert status == 1
-    assert "MiB to 'cloud'. Go ahead? [y/N]" in shown
+    assert "iB to 'cloud'. Go ahead? [y/N]" in shown  # MiB, or GiB with a sanitized runner
     assert (example.stored(), user.json("list")) == ([], [])
 
     # As a second choice, so that the test need not really copy it.
