@@ -34,7 +34,7 @@ ENVIRONMENT = {
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none"]
 if "ASAN_OPTIONS" in SANITIZER_OPTIONS:
     # Open MPI leaks, from modules that it unloads, so no suppression can name them.
-    MPIRUN += ["-x", f"ASAN_OPTIONS={SANITIZER_OPTIONS['ASAN_OPTIONS']}:detect_leaks=0"]
+    MPIRUN = ["env", f"ASAN_OPTIONS={SANITIZER_OPTIONS['ASAN_OPTIONS']}:detect_leaks=0", *MPIRUN]
 
 needs_mpi = pytest.mark.skipif(
     not shutil.which("mpirun") or not (BIN / "jobctl-train-mpi").exists(),
