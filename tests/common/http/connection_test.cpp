@@ -81,6 +81,7 @@ TEST_CASE("a request is unheard only if the server went without reading it") {
   } catch (const Disconnected&) {
     was_unheard = false;
   }
+  served.get();
   CHECK(was_unheard == !reads);
 }
 
