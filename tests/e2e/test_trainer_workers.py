@@ -1,6 +1,7 @@
 """jobctl-train under mpirun."""
 
 import os
+import re
 import signal
 import subprocess
 
@@ -77,7 +78,9 @@ def test_a_slow_worker_is_reported_and_waited_for(tmp_path, slow):
     with running(*options, workers=3, stderr=subprocess.STDOUT) as process:
         workers = workers_of(process)
         os.kill(workers[slow], signal.SIGSTOP)
-        assert any(f"waiting for worker {slow} " in line for line in process.stdout)
+        # Stopped amid an exchange, it may hold up another worker, which is then named too.
+        names_it = re.compile(rf"waiting for workers? (\d, )*{slow}[ ,]")
+        assert any(map(names_it.search, process.stdout))
         os.kill(workers[slow], signal.SIGCONT)
         os.kill(workers[slow], signal.SIGTERM)
         assert "stopped by a signal" in process.stdout.read()

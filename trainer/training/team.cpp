@@ -24,6 +24,7 @@ void Team::exchange(const std::vector<Communicator::Outgoing>& outgoing,
                     const std::vector<Communicator::Incoming>& incoming) {
   const auto start = SteadyClock::now();
   Seconds next_report = patience_.slow_after;
+  int reports_due = 0;
   workers_.exchange(outgoing, incoming, [&](const std::vector<int>& missing) {
     if (patience_.while_waiting) {
       patience_.while_waiting();
@@ -35,8 +36,11 @@ void Team::exchange(const std::vector<Communicator::Outgoing>& outgoing,
     }
     if (waited > next_report) {
       next_report = 2 * waited;
-      // Left to the first of those that are there.
-      if (std::ranges::count_if(missing, [&](int other) { return other < rank(); }) == rank()) {
+      // Left to the first of those that are there. But it may be an exchange ahead, and wait for
+      // one that only waits itself, so in a long wait each of the others speaks once.
+      const bool is_first_there =
+          std::ranges::count_if(missing, [&](int other) { return other < rank(); }) == rank();
+      if (++reports_due == 3 || is_first_there) {
         print_message(fmt::format("warning: waiting for {} {}, for {} so far",
                                   name_workers(missing), occasion_, format_duration(waited)));
       }
