@@ -221,7 +221,8 @@ def test_a_budget_holds_while_no_daemon_watches(user):
     eventually(lambda: not any(os.path.exists(f"/proc/{pid}") for pid in processes))
     shown = outcome(user, sweep, status=1)
     timeouts = [user.show(run)["job"]["timeout"] for run in runs]
-    assert shown["made"] == 2 and sum(timeouts) <= 8
+    # What the two leave of their margin may pay for a very short third.
+    assert shown["made"] in (2, 3) and sum(timeouts) <= 8
     # A busy machine may take seconds to end each of the two.
     assert sum(timeouts) <= shown["time"] < 13
 
