@@ -2,14 +2,12 @@
 
 import json
 import os
-import pty
 import random
-import select
-import subprocess
 import time
 
 import pytest
-from harness import BIN, eventually
+from harness import eventually
+from test_remote_submit import on_terminal
 
 # Takes x=1 and the like as variables.
 PRELUDE = 'for word; do eval "$word"; done; '
@@ -253,24 +251,12 @@ def test_pause_resume_and_cancel(user):
 def test_wait_shows_the_best_so_far(user):
     gate = user.gate()
     write_sweep(user, f"echo loss=$x; [ $x = 1 ] || {gate.wait}", numbers(3), max_parallel=1)
-    ours, theirs = pty.openpty()
-    shown = bytearray()
-
-    def shows_it():
-        while select.select([ours], [], [], 0)[0]:
-            shown.extend(os.read(ours, 4096))
-        return b"trials: 2 of 3; 1 running, 1 succeeded; best loss 1 (x=1)" in shown
-
-    command = [BIN / "jobctl", "sweep", "sweep.yaml", "--wait"]
-    with subprocess.Popen(
-        command, env=user.env, cwd=user.project, stdout=subprocess.DEVNULL, stderr=theirs
-    ) as process:
-        try:
-            eventually(shows_it)
-        finally:
-            gate.open()
-    os.close(ours), os.close(theirs)
-    assert process.returncode == 0
+    line = "trials: 2 of 3; 1 running, 1 succeeded; best loss 1 (x=1)"
+    status, shown = on_terminal(
+        user, "sweep", "sweep.yaml", "--wait", watch=lambda s: line.encode() in s and gate.open()
+    )
+    assert status == 0
+    assert line in shown
 
 
 def test_a_secret_among_the_constants_is_in_no_record(user):
